@@ -1,0 +1,55 @@
+cmake_minimum_required(VERSION 3.25)
+project(potluck VERSION 0.1.0 LANGUAGES C CXX)  # C for the checks in find_package(CapnProto).
+
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+
+option(POTLUCK_WERROR "Treat warnings as errors" OFF)
+option(POTLUCK_TESTS "Build the tests and the benchmark" ON)
+
+find_package(Boost 1.81 REQUIRED)
+find_package(CapnProto REQUIRED)
+find_package(Threads REQUIRED)
+
+# Everything but glibc is linked statically: a command then starts in a third of the time, and a
+# node maps far less memory.
+foreach(name capnp kj sodium yaml-cpp sqlite3 seccomp)
+  find_library(${name}_archive lib${name}.a REQUIRED)
+  add_library(${name}_static STATIC IMPORTED)
+  set_target_properties(${name}_static PROPERTIES IMPORTED_LOCATION ${${name}_archive})
+endforeach()
+add_compile_options(-ffunction-sections -fdata-sections -fstack-protector-strong)
+add_link_options(-static-libstdc++ -static-libgcc -Wl,--gc-sections -Wl,-z,relro,-z,now)
+
+add_library(potluck_options INTERFACE)
+target_include_directories(potluck_options INTERFACE ${PROJECT_SOURCE_DIR})
+target_compile_definitions(potluck_options INTERFACE POTLUCK_RELEASE="${PROJECT_VERSION}" _GLIBCXX_ASSERTIONS)
+# Designated initialisers leave members at their defaults on purpose. GCC 12 sees overlaps in
+# std::string, and uninitialised reads in std::variant, that are not there.
+target_compile_options(potluck_options INTERFACE
+  -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict$<SEMICOLON>-Wno-maybe-uninitialized> $<$<BOOL:${POTLUCK_WERROR}>:-Werror>)
+
+# A library, potluck_NAME, of the sources in the calling folder other than main.cpp.
+function(potluck_library name)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  add_library(potluck_${name} STATIC ${sources})
+  target_link_libraries(potluck_${name} PUBLIC potluck_options ${ARGN})
+endfunction()
+
+add_subdirectory(protocol)
+add_subdirectory(overlay)
+add_subdirectory(balancing)
+add_subdirectory(node/core)
+add_subdirectory(config)
+add_subdirectory(node/host)
+add_subdirectory(node/cli)
+add_subdirectory(testbed)

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "protocol/time.hpp"
+
+namespace potluck {
+
+// The time as last told by the host, and what is to happen later. The host keeps one timer, set to
+// `next()`. Nothing is ever cancelled: an action checks that the state it was set for still stands.
+class Agenda {
+ public:
+  explicit Agenda(Now now) : now_(now) {}
+
+  [[nodiscard]] Instant now() const { return now_.instant; }
+  [[nodiscard]] WallTime wall() const { return now_.wall; }
+  [[nodiscard]] std::optional<Instant> next() const;
+
+  // When this node last woke far later than it asked to. Silence before then is nobody else's fault.
+  [[nodiscard]] Instant awake_since() const { return awake_since_; }
+
+  void set_time(Now now);
+  void at(Instant when, std::function<void()> action);
+  void after(Duration delay, std::function<void()> action) { at(now() + delay, std::move(action)); }
+
+  // Runs the earliest action that is due. False if there is none.
+  bool run_one();
+
+ private:
+  struct Entry {
+    Instant when;
+    std::uint64_t order;
+    std::function<void()> action;
+  };
+  static bool later(const Entry& one, const Entry& other);
+
+  Now now_;
+  Instant awake_since_ = now_.instant;
+  std::uint64_t entries_made_ = 0;
+  std::vector<Entry> heap_;
+};
+
+}  // namespace potluck

@@ -1,0 +1,201 @@
+#include "protocol/codec.hpp"
+
+// clang-format off
+#include "protocol/mapping.hpp"
+#include <capnp/message.h>
+#include <capnp/serialize.h>
+// clang-format on
+
+#include <array>
+#include <cstring>
+
+#include "protocol/messages.hpp"
+#include "protocol/records.hpp"
+#include "protocol/schema/local.capnp.h"
+#include "protocol/schema/peer.capnp.h"
+#include "protocol/slot.hpp"
+
+namespace potluck {
+namespace mapping {
+
+// values.capnp
+MAP(NodeId, FIELD(High, high), FIELD(Low, low));
+MAP(JobRange, FIELD(First, first), FIELD(Last, last));
+MAP(Signed, FIELD(Body, body), FIELD(Signature, signature));
+MAP(PublicKeys, FIELD(Signing, signing), FIELD(Exchange, exchange));
+MAP(Certificate, FIELD(Keys, keys), FIELD(Role, role), FIELD(Pool, pool));
+MAP(Address, FIELD(Host, host), FIELD(Port, port));
+MAP(Label, FIELD(Key, key), FIELD(Value, value));
+MAP(Profile, FIELD(Boot, boot), FIELD(Revision, revision), FIELD(Name, name), FIELD(Cluster, cluster),
+    FIELD(Release, release), FIELD(Addresses, addresses), FIELD(Labels, labels), FIELD(Slots, slots),
+    FIELD(TakesGuests, takes_guests));
+MAP(Passport, FIELD(Chain, chain), FIELD(Profile, profile));
+MAP(Load, FIELD(Running, running), FIELD(Spare, spare), FIELD(Surplus, surplus), FIELD(Promised, promised),
+    FIELD(Leading, leading));
+MAP(Hint, FIELD(Node, node), FIELD(Boot, boot), FIELD(Revision, revision), FIELD(LoadNumber, load_number),
+    FIELD(Load, load), FIELD(Age, age));
+MAP(Content, FIELD(Size, size), FIELD(Stored, stored), FIELD(Hash, hash), FIELD(Bytes, bytes));
+MAP(Blob, FIELD(Hash, hash), FIELD(Size, size));
+MAP(File, FIELD(Path, path), FIELD(Kind, kind), FIELD(Mode, mode), FIELD(Modified, modified), FIELD(Content, content));
+MAP(Piece, FIELD(Fill, fill), FIELD(Source, source), FIELD(Text, text));
+MAP(Pattern, FIELD(Pieces, pieces));
+MAP(ValueList, FIELD(Packed, packed), FIELD(Ends, ends));
+MAP(NumberRange, FIELD(First, first), FIELD(Step, step), FIELD(Count, count), FIELD(Width, width));
+MAP(Source, FIELD(List, list), FIELD(Numbers, numbers), FIELD(Paired, paired));
+MAP(Variable, FIELD(Name, name), FIELD(Value, value));
+MAP(Shipment, FIELD(Name, name), FIELD(Files, files));
+MAP(Fingerprint, FIELD(Path, path), FIELD(Inode, inode), FIELD(Size, size), FIELD(Changed, changed));
+MAP(JobSpec, FIELD(Id, id), FIELD(Origin, origin), FIELD(Submitted, submitted), FIELD(Name, name), FIELD(Words, words),
+    FIELD(Environment, environment), FIELD(Sources, sources), FIELD(Repeat, repeat), FIELD(Required, required),
+    FIELD(Live, live), FIELD(Mentions, mentions), FIELD(MentionsByTask, mentions_by_task), FIELD(Shipments, shipments),
+    FIELD(Alias, alias), FIELD(Outputs, outputs), FIELD(Replaceable, replaceable));
+MAP(Result, FIELD(Task, task), FIELD(Attempt, attempt), FIELD(Node, node), FIELD(NodeName, node_name),
+    FIELD(Started, started), FIELD(Finished, finished), FIELD(ExitCode, exit_code), FIELD(Signal, signal),
+    FIELD(Problem, problem), FIELD(Remark, remark), FIELD(Out, out), FIELD(Err, err), FIELD(Files, files));
+MAP(LiveOutput, FIELD(Node, node), FIELD(Attempt, attempt), FIELD(OutOffset, out_offset), FIELD(ErrOffset, err_offset),
+    FIELD(Out, out), FIELD(Err, err));
+MAP(Tally, FIELD(Node, node), FIELD(Name, name), FIELD(Tasks, tasks));
+MAP(JobStatus, FIELD(Id, id), FIELD(Name, name), FIELD(State, state), FIELD(Lead, lead), FIELD(Keepers, keepers),
+    FIELD(Submitted, submitted), FIELD(Finished, finished), FIELD(Tasks, tasks), FIELD(Succeeded, succeeded),
+    FIELD(Failed, failed), FIELD(Running, running), FIELD(Tallies, tallies), FIELD(Obstacle, obstacle));
+
+// control.capnp
+MAP(Ticket, FIELD(Issuer, issuer), FIELD(Secret, secret), FIELD(Addresses, addresses));
+MAP(NodeStatus, FIELD(Id, id), FIELD(Role, role), FIELD(Profile, profile), FIELD(Load, load), FIELD(Gone, gone));
+MAP(Survey, FIELD(Nodes, nodes), FIELD(Jobs, jobs), FIELD(Leads, leads));
+MAP(request::Identify);
+MAP(request::ListNodes);
+MAP(request::Invite, FIELD(Role, role), FIELD(Uses, uses), FIELD(Lifetime, lifetime));
+MAP(request::Join, FIELD(Ticket, ticket));
+MAP(request::Shutdown, FIELD(AtOnce, at_once));
+MAP(request::Submit, FIELD(Spec, spec));
+MAP(request::FindJobs, FIELD(Range, range), FIELD(Scope, scope));
+MAP(request::Describe, FIELD(Job, job));
+MAP(request::Follow, FIELD(Job, job), FIELD(Order, order), FIELD(Cursor, cursor), FIELD(Limit, limit),
+    FIELD(Patience, patience), FIELD(Seen, seen));
+MAP(request::Cancel, FIELD(Job, job));
+MAP(request::Fetch, FIELD(Job, job), FIELD(Blobs, blobs));
+MAP(Request, FIELD(Lead, lead), CASE(Identify, request::Identify), CASE(ListNodes, request::ListNodes),
+    CASE(Invite, request::Invite), CASE(Join, request::Join), CASE(Shutdown, request::Shutdown),
+    CASE(Submit, request::Submit), CASE(FindJobs, request::FindJobs), CASE(Describe, request::Describe),
+    CASE(Follow, request::Follow), CASE(Cancel, request::Cancel), CASE(Fetch, request::Fetch));
+MAP(Done);
+MAP(Refusal, FIELD(Reason, reason));
+MAP(Progress, FIELD(Status, status), FIELD(Results, results), FIELD(Cursor, cursor), FIELD(Live, live));
+MAP(Reply, CASE(Done, Done), CASE(Refusal, Refusal), CASE(Ticket, Ticket), CASE(Survey, Survey),
+    CASE(JobStatus, JobStatus), CASE(Signed, Signed), CASE(Progress, Progress));
+
+// peer.capnp
+MAP(Greeting, FIELD(Version, version), FIELD(OldestVersion, oldest_version), FIELD(Passport, passport));
+MAP(Ping, FIELD(Sent, sent), FIELD(Needed, needed));
+MAP(Pong, FIELD(Sent, sent));
+MAP(Goodbye, FIELD(Idle, idle), FIELD(Reason, reason));
+MAP(Enrol, FIELD(Secret, secret));
+MAP(Enrolled, FIELD(Chain, chain));
+MAP(Befriend, FIELD(Wanted, wanted));
+MAP(Gossip, FIELD(Hints, hints), FIELD(Passports, passports), FIELD(Wanted, wanted));
+MAP(Wave, FIELD(Id, id), FIELD(Budget, budget), FIELD(Jobs, jobs));
+MAP(Echo, FIELD(Id, id), FIELD(Survey, survey));
+MAP(Description, FIELD(Spec, spec), FIELD(Origin, origin));
+MAP(Repeat, FIELD(Task, task), FIELD(Attempt, attempt));
+MAP(Batch, FIELD(Id, id), FIELD(Answers, answers), FIELD(Job, job), FIELD(Description, description),
+    FIELD(Tasks, tasks), FIELD(Repeats, repeats), FIELD(Threshold, threshold));
+MAP(Receipt, FIELD(Batch, batch), FIELD(Verdict, verdict));
+MAP(StealRequest, FIELD(Id, id), FIELD(AtMost, at_most), FIELD(Threshold, threshold), FIELD(Standing, standing));
+MAP(CopyRequest, FIELD(Id, id), FIELD(Copies, copies));
+MAP(NoWork, FIELD(Answers, answers));
+MAP(Wake);
+MAP(Reservation, FIELD(Id, id));
+MAP(Claim, FIELD(Id, id), FIELD(Reservation, reservation));
+MAP(Withdrawal, FIELD(Reservation, reservation));
+MAP(HandOff, FIELD(To, to), FIELD(Tasks, tasks));
+MAP(Report, FIELD(Job, job), FIELD(Claimed, claimed), FIELD(Running, running), FIELD(Waiting, waiting),
+    FIELD(Passed, passed), FIELD(Results, results), FIELD(Fault, fault));
+MAP(Ack, FIELD(Job, job), FIELD(Done, done), FIELD(Rejected, rejected), FIELD(Over, over), FIELD(Hints, hints));
+MAP(Live, FIELD(Job, job), FIELD(Output, output));
+MAP(ChunkRequest, FIELD(Job, job), FIELD(Hash, hash), FIELD(Offset, offset), FIELD(Size, size));
+MAP(Chunk, FIELD(Request, request), FIELD(Bytes, bytes));
+MAP(Forward, FIELD(Id, id), FIELD(Request, request));
+MAP(Answer, FIELD(Id, id), FIELD(Reply, reply));
+MAP(Envelope, FIELD(LoadNumber, load_number), FIELD(Load, load), CASE(Ping, Ping), CASE(Pong, Pong),
+    CASE(Goodbye, Goodbye), CASE(Enrol, Enrol), CASE(Enrolled, Enrolled), CASE(Befriend, Befriend),
+    CASE(Gossip, Gossip), CASE(Wave, Wave), CASE(Echo, Echo), CASE(Batch, Batch), CASE(Receipt, Receipt),
+    CASE(StealRequest, StealRequest), CASE(CopyRequest, CopyRequest), CASE(NoWork, NoWork), CASE(Wake, Wake),
+    CASE(Reservation, Reservation), CASE(Claim, Claim), CASE(Withdrawal, Withdrawal), CASE(Report, Report),
+    CASE(Ack, Ack), CASE(Live, Live), CASE(ChunkRequest, ChunkRequest), CASE(Chunk, Chunk), CASE(Forward, Forward),
+    CASE(Answer, Answer));
+
+// local.capnp
+MAP(IssuedTicket, FIELD(SecretHash, secret_hash), FIELD(Role, role), FIELD(Uses, uses), FIELD(Expires, expires),
+    FIELD(RedeemedBy, redeemed_by));
+MAP(Membership, FIELD(Chain, chain), FIELD(Tickets, tickets), FIELD(Peers, peers));
+MAP(LedgerSummary, FIELD(Status, status), FIELD(Done, done));
+MAP(Launch, FIELD(Task, task), FIELD(Attempt, attempt), FIELD(Words, words), FIELD(Environment, environment),
+    FIELD(Inputs, inputs), FIELD(Outputs, outputs));
+MAP(Group, FIELD(Launches, launches), FIELD(Live, live));
+MAP(SlotNews, FIELD(Results, results), FIELD(Returned, returned), FIELD(Live, live), FIELD(Fault, fault));
+MAP(RunnerOrder, FIELD(Job, job), FIELD(Alias, alias));
+
+template <class Value>
+struct Root;
+
+}  // namespace mapping
+
+template <class Value>
+Bytes encode(const Value& value) {
+  std::array<capnp::word, 128> scratch{};  // Most messages need no more.
+  capnp::MallocMessageBuilder message(kj::arrayPtr(scratch.data(), scratch.size()));
+  auto root = message.initRoot<typename mapping::Root<Value>::Schema>();
+  mapping::Fields<Value>::map(mapping::Writer<decltype(root)>{root}, value);
+  Bytes bytes(capnp::computeSerializedSizeInWords(message) * sizeof(capnp::word), '\0');
+  kj::ArrayOutputStream stream(kj::arrayPtr(reinterpret_cast<kj::byte*>(bytes.data()), bytes.size()));
+  capnp::writeMessage(stream, message);
+  return bytes;
+}
+
+template <class Value>
+std::optional<Value> decode(std::string_view bytes) {
+  if (bytes.empty() || bytes.size() % sizeof(capnp::word) != 0) return std::nullopt;
+  Bytes aligned;
+  if (reinterpret_cast<std::uintptr_t>(bytes.data()) % alignof(capnp::word) != 0) bytes = aligned.assign(bytes);
+  const auto words =
+      kj::arrayPtr(reinterpret_cast<const capnp::word*>(bytes.data()), bytes.size() / sizeof(capnp::word));
+  try {
+    // Each word is read once, so a message that points at the same words again and again is malformed.
+    capnp::FlatArrayMessageReader message(words, {.traversalLimitInWords = 2 * words.size()});
+    Value value;
+    mapping::read(message.getRoot<typename mapping::Root<Value>::Schema>(), value);
+    return value;
+  } catch (const kj::Exception&) {
+    return std::nullopt;
+  } catch (const std::runtime_error&) {
+    return std::nullopt;
+  }
+}
+
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define ROOT(Type)                    \
+  template <>                         \
+  struct mapping::Root<Type> {        \
+    using Schema = wire::Type;        \
+  };                                  \
+  template Bytes encode(const Type&); \
+  template std::optional<Type> decode(std::string_view)
+// NOLINTEND(bugprone-macro-parentheses)
+
+ROOT(Certificate);
+ROOT(Profile);
+ROOT(Signed);
+ROOT(JobSpec);
+ROOT(Result);
+ROOT(Request);
+ROOT(Reply);
+ROOT(Greeting);
+ROOT(Envelope);
+ROOT(Membership);
+ROOT(LedgerSummary);
+ROOT(Group);
+ROOT(SlotNews);
+ROOT(RunnerOrder);
+
+}  // namespace potluck

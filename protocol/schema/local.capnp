@@ -1,0 +1,51 @@
+# What stays on one machine: stored records (records.hpp) and talk with runners (slot.hpp).
+@0xe915c8b43f70ad62;
+
+using Cxx = import "/capnp/c++.capnp";
+$Cxx.namespace("potluck::wire");
+using Values = import "values.capnp";
+
+struct IssuedTicket {
+  secretHash @0 :Data;
+  role @1 :Values.Role;
+  uses @2 :UInt32;
+  expires @3 :Int64;
+  redeemedBy @4 :List(Values.NodeId);
+}
+
+struct Membership {
+  chain @0 :List(Values.Signed);
+  tickets @1 :List(IssuedTicket);
+  peers @2 :List(Values.Passport);
+}
+
+struct LedgerSummary {
+  status @0 :Values.JobStatus;
+  done @1 :List(UInt32);  # Task set.
+}
+
+struct Launch {
+  task @0 :UInt32;
+  attempt @1 :UInt32;
+  words @2 :List(Data);
+  environment @3 :List(Data);
+  inputs @4 :List(Values.File);
+  outputs @5 :List(Data);
+}
+
+struct Group {
+  launches @0 :List(Launch);
+  live @1 :Bool;
+}
+
+struct SlotNews {
+  results @0 :List(Values.Result);
+  returned @1 :UInt32;
+  live @2 :Values.LiveOutput;
+  fault @3 :Data;
+}
+
+struct RunnerOrder {
+  job @0 :UInt64;
+  alias @1 :Data;
+}

@@ -1,0 +1,238 @@
+# Values shared by the other schemas.
+#
+# In every schema: fields are only ever added, never renumbered or retyped. Text is Data, since it need
+# not be UTF-8. Times and durations are nanoseconds. A task set is pairs of first and one past the last.
+@0xd6a1f3c07b5e2941;
+
+using Cxx = import "/capnp/c++.capnp";
+$Cxx.namespace("potluck::wire");
+
+struct NodeId {
+  high @0 :UInt64;
+  low @1 :UInt64;
+}
+
+struct JobRange {
+  first @0 :UInt64;
+  last @1 :UInt64;
+}
+
+struct Signed {
+  body @0 :Data;
+  signature @1 :Data;
+}
+
+enum Role {
+  member @0;
+  admin @1;
+}
+
+struct PublicKeys {
+  signing @0 :Data;
+  exchange @1 :Data;
+}
+
+struct Certificate {
+  keys @0 :PublicKeys;
+  role @1 :Role;
+  pool @2 :NodeId;
+}
+
+struct Address {
+  host @0 :Data;
+  port @1 :UInt16;
+}
+
+struct Label {
+  key @0 :Data;
+  value @1 :Data;
+}
+
+struct Profile {
+  boot @0 :UInt64;
+  revision @1 :UInt32;
+  name @2 :Data;
+  cluster @3 :Data;
+  release @4 :Data;
+  addresses @5 :List(Address);
+  labels @6 :List(Label);
+  slots @7 :UInt32;
+  takesGuests @8 :Bool;
+}
+
+struct Passport {
+  chain @0 :List(Signed);
+  profile @1 :Signed;
+}
+
+struct Load {
+  running @0 :UInt32;
+  spare @1 :UInt32;
+  surplus @2 :UInt32;
+  promised @3 :UInt32;
+  leading @4 :UInt32;
+}
+
+struct Hint {
+  node @0 :NodeId;
+  boot @1 :UInt64;
+  revision @2 :UInt32;
+  loadNumber @3 :UInt64;
+  load @4 :Load;
+  age @5 :Int64;
+}
+
+struct Content {
+  size @0 :UInt64;
+  stored @1 :Bool;
+  hash @2 :Data;
+  bytes @3 :Data;
+}
+
+struct Blob {
+  hash @0 :Data;
+  size @1 :UInt64;
+}
+
+enum FileKind {
+  regular @0;
+  directory @1;
+  link @2;
+}
+
+struct File {
+  path @0 :Data;
+  kind @1 :FileKind;
+  mode @2 :UInt16;
+  modified @3 :Int64;
+  content @4 :Content;
+}
+
+enum Fill {
+  literal @0;
+  whole @1;
+  stem @2;
+  base @3;
+  directory @4;
+  baseStem @5;
+  number @6;
+}
+
+struct Piece {
+  fill @0 :Fill;
+  source @1 :UInt32;
+  text @2 :Data;
+}
+
+struct Pattern {
+  pieces @0 :List(Piece);
+}
+
+struct ValueList {
+  packed @0 :Data;
+  ends @1 :List(UInt32);
+}
+
+struct NumberRange {
+  first @0 :UInt64;
+  step @1 :UInt64;
+  count @2 :UInt32;
+  width @3 :UInt8;
+}
+
+struct Source {
+  list @0 :ValueList;
+  numbers @1 :NumberRange;
+  paired @2 :Bool;
+}
+
+struct Variable {
+  name @0 :Data;
+  value @1 :Pattern;
+}
+
+struct Shipment {
+  name @0 :Data;
+  files @1 :List(File);
+}
+
+struct Fingerprint {
+  path @0 :Data;
+  inode @1 :UInt64;
+  size @2 :UInt64;
+  changed @3 :Int64;
+}
+
+struct JobSpec {
+  id @0 :UInt64;
+  origin @1 :NodeId;
+  submitted @2 :Int64;
+  name @3 :Data;
+  words @4 :List(Pattern);
+  environment @5 :List(Variable);
+  sources @6 :List(Source);
+  repeat @7 :UInt32;
+  required @8 :List(Label);
+  live @9 :Bool;
+  mentions @10 :List(Pattern);
+  mentionsByTask @11 :ValueList;
+  shipments @12 :List(Shipment);
+  alias @13 :Data;
+  outputs @14 :List(Pattern);
+  replaceable @15 :List(Fingerprint);
+}
+
+struct Result {
+  task @0 :UInt32;
+  attempt @1 :UInt32;
+  node @2 :NodeId;
+  nodeName @3 :Data;
+  started @4 :Int64;
+  finished @5 :Int64;
+  exitCode @6 :Int32;
+  signal @7 :Data;
+  problem @8 :Data;
+  remark @9 :Data;
+  out @10 :Content;
+  err @11 :Content;
+  files @12 :List(File);
+}
+
+struct LiveOutput {
+  node @0 :NodeId;
+  attempt @1 :UInt32;
+  outOffset @2 :UInt64;
+  errOffset @3 :UInt64;
+  out @4 :Data;
+  err @5 :Data;
+}
+
+enum JobState {
+  waiting @0;
+  running @1;
+  succeeded @2;
+  failed @3;
+  cancelled @4;
+}
+
+struct Tally {
+  node @0 :NodeId;
+  name @1 :Data;
+  tasks @2 :UInt32;
+}
+
+struct JobStatus {
+  id @0 :UInt64;
+  name @1 :Data;
+  state @2 :JobState;
+  lead @3 :NodeId;
+  keepers @4 :List(Data);
+  submitted @5 :Int64;
+  finished @6 :Int64;
+  tasks @7 :UInt32;
+  succeeded @8 :UInt32;
+  failed @9 :UInt32;
+  running @10 :UInt32;
+  tallies @11 :List(Tally);
+  obstacle @12 :Data;
+}
