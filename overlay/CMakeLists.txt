@@ -1,0 +1,2 @@
+potluck_library(overlay potluck_protocol)
+target_link_libraries(potluck_overlay PRIVATE sodium_static)

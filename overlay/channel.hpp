@@ -1,0 +1,50 @@
+// Messages over a byte stream: the handshake, then encrypted records. Knows nothing of sockets.
+//
+// Every Noise message goes behind a two-byte length. After the handshake, a record's plain text is
+// one byte, 1 if the record ends a message and otherwise 0, and then the message's next piece.
+#pragma once
+
+#include <variant>
+
+#include "overlay/noise.hpp"
+
+namespace potluck {
+
+class Channel {
+ public:
+  struct NeedMore {};
+  struct Opened {
+    ExchangeKey remote;
+    Bytes greeting;
+  };
+  struct Piece {};  // Part of a long message: the peer is alive.
+  struct Whole {
+    Bytes message;
+  };
+  struct Broken {
+    std::string reason;
+  };
+  using Step = std::variant<NeedMore, Opened, Piece, Whole, Broken>;
+
+  // An initiator appends its first message to `wire`.
+  Channel(noise::Side side, const sodium::ExchangePair& keys, const sodium::Key& ephemeral_secret, Bytes greeting,
+          Bytes& wire);
+
+  // Takes at most one record off the front of `received`, and appends any reply to `wire`.
+  Step receive(std::string_view& received, std::size_t message_limit, Bytes& wire);
+
+  // Once opened.
+  void send(std::string_view message, Bytes& wire);
+
+ private:
+  Step continue_handshake(std::string_view record, Bytes& wire);
+  Step continue_message(std::string_view record, std::size_t message_limit);
+
+  noise::Handshake handshake_;
+  Bytes greeting_;
+  noise::Transport transport_;
+  Bytes partial_;
+  bool heard_anything_ = false;
+};
+
+}  // namespace potluck

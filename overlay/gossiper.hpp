@@ -1,0 +1,43 @@
+// Spreads profiles and load among neighbours. A new profile is passed on at once. Loads go round at
+// an interval that doubles while nothing changes, so an idle pool is nearly silent.
+#pragma once
+
+#include <vector>
+
+#include "overlay/neighbours.hpp"
+
+namespace potluck {
+
+class Gossiper {
+ public:
+  Gossiper(Context& context, View& view, Links& links, Neighbours& neighbours);
+
+  // Both are true if the sender told of nobody whose profile must still be asked for.
+  bool on_gossip(NodeId peer, const Gossip& gossip);
+  bool on_hints(NodeId peer, const std::vector<Hint>& hints);
+
+  // Tells a new neighbour of everybody in the view; it asks for the profiles that it lacks.
+  void introduce(NodeId peer);
+  void announce(const MemberPtr& member);
+
+  // Call after each round of events. True if the view has gained a node or a profile.
+  bool settle();
+
+ private:
+  void send_news();
+  void schedule_round(Duration interval);
+  void round();
+  [[nodiscard]] Gossip freshest_hints(std::size_t count);
+
+  Context& context_;
+  View& view_;
+  Links& links_;
+  Neighbours& neighbours_;
+  std::vector<Passport> news_;
+  Load gossiped_load_;
+  Duration interval_{};
+  std::optional<Instant> round_at_;
+  NodeId last_partner_;
+};
+
+}  // namespace potluck

@@ -1,0 +1,328 @@
+#include "overlay/links.hpp"
+
+#include <algorithm>
+
+#include "protocol/codec.hpp"
+#include "protocol/text.hpp"
+
+namespace potluck {
+namespace {
+
+constexpr Duration idle_patience = 90s;  // A ping goes out after a third of the patience.
+constexpr Duration idle_lifetime = 60s;
+constexpr Duration stranger_lifetime = 10s;
+constexpr Duration crossing_time = 5s;  // Links this close together come from both ends dialling at once.
+
+}  // namespace
+
+Links::Links(Context& context, View& view, std::function<Load()> current_load)
+    : context_(context), view_(view), current_load_(std::move(current_load)) {}
+
+Bytes Links::greeting() const { return encode(Greeting{.passport = context_.identity.member()->passport}); }
+
+bool Links::trusts(LinkId link) const {
+  const auto found = links_.find(link);
+  return found != links_.end() && found->second.open && found->second.peer;
+}
+
+bool Links::is_up(NodeId peer) const {
+  const auto found = sessions_.find(peer);
+  return found == sessions_.end() ? peer == context_.self() : !found->second.links.empty();
+}
+
+std::optional<Notice> Links::take_notice() {
+  if (notices_.empty()) return std::nullopt;
+  Notice notice = std::move(notices_.front());
+  notices_.pop_front();
+  return notice;
+}
+
+Hint Links::own_hint() {
+  if (const Load load = current_load_(); load != told_load_) {
+    told_load_ = load;
+    ++load_number_;
+  }
+  const Profile& profile = context_.identity.profile();
+  return {context_.self(), profile.boot, profile.revision, load_number_, told_load_, 0s};
+}
+
+// Opening
+
+LinkId Links::new_link(Link state) {
+  last_link_ = successor(last_link_);
+  links_[last_link_] = std::move(state);
+  return last_link_;
+}
+
+void Links::connect(NodeId peer) {
+  if (peer == context_.self() || sessions_.contains(peer)) return;
+  sessions_[peer].member = view_.member(peer);
+  dial_next(peer, "it has no known address");
+}
+
+void Links::dial_next(NodeId peer, const std::string& reason) {
+  Session& session = sessions_.at(peer);
+  session.dialling.reset();
+  if (!session.links.empty()) return;
+  if (MemberPtr newest = view_.member(peer); newest && newest != session.member) {
+    session.member = std::move(newest);
+    session.addresses_tried = 0;
+  }
+  if (!session.member || session.addresses_tried == session.member->profile.addresses.size()) {
+    end(peer, true, reason);
+    return;
+  }
+  const LinkId link = new_link({.peer = peer, .dialled = true});
+  session.dialling = link;
+  context_.link_effects.emplace_back(Dial{link, session.member->profile.addresses[session.addresses_tried++]});
+}
+
+void Links::on_opened(LinkId link, const ExchangeKey& remote, std::string_view greeting, const std::string& from) {
+  if (!links_.contains(link)) return;
+  Link& state = links_.at(link);
+  const auto hello = decode<Greeting>(greeting);
+  if (hello && (hello->version < oldest_protocol_version || hello->oldest_version > protocol_version)) {
+    refuse(link, from,
+           sprint("protocol versions {} and {} are too far apart; upgrade the older node", hello->version,
+                  protocol_version));
+    return;
+  }
+  MemberPtr member = hello ? view_.check(hello->passport) : nullptr;
+  if (hello && !member) member = check_passport(hello->passport, context_.crypto);
+  if (!member || member->certificate.keys.exchange != remote) {
+    refuse(link, from, "the certificate is not valid");
+  } else if (member->id == context_.self()) {
+    refuse(link, from, "both ends have the same key");
+  } else if (state.peer && (member->id != *state.peer || !context_.identity.shares_pool_with(*member))) {
+    refuse(link, from, "another node has this address now");
+  } else if (state.peer || (!state.dialled && context_.identity.shares_pool_with(*member))) {
+    admit(link, member);
+  } else {
+    state.open = true;
+    state.stranger = member;
+    if (state.dialled) notices_.emplace_back(StrangerNews{link, member});
+    context_.agenda.after(stranger_lifetime, [this, link, from] {
+      if (links_.contains(link)) refuse(link, from, "it is of another pool, and nothing more was said");
+    });
+  }
+}
+
+void Links::refuse(LinkId link, const std::string& from, const std::string& reason) {
+  context_.log.push_back(sprint("refused the connection with {}: {}", from, reason));
+  transmit(link, Goodbye{.reason = reason});
+  context_.link_effects.emplace_back(Hangup{link});
+  on_closed(link, reason);
+}
+
+void Links::admit(LinkId link, const MemberPtr& member) {
+  const NodeId peer = member->id;
+  const Instant now = context_.now();
+  if (is_up(peer)) {
+    Session& old = sessions_.at(peer);
+    if (old.dialling == link) old.dialling.reset();
+    if (old.member->profile.boot != member->profile.boot || now - old.up_since > crossing_time) {
+      end(peer, false, "it connected afresh");
+    }
+  }
+  Link& state = links_.at(link);
+  state.peer = peer;
+  state.open = true;
+  Session& session = sessions_[peer];
+  if (session.dialling == link) session.dialling.reset();
+  session.links.push_back(link);
+  if (session.links.size() > 1) return;
+
+  view_.met(member);
+  session.member = member;
+  session.up_since = session.last_heard = session.last_used = now;
+  ping(session);
+  for (Message& message : std::exchange(session.unsent, {})) send_on(session, std::move(message));
+  check(peer);
+  notices_.emplace_back(PeerUp{peer});
+}
+
+// Talking
+
+void Links::send(NodeId peer, Message message) {
+  if (peer == context_.self()) {
+    notices_.emplace_back(Delivery{context_.identity.member(), std::move(message)});
+    return;
+  }
+  connect(peer);
+  const auto found = sessions_.find(peer);
+  if (found == sessions_.end()) return;
+  Session& session = found->second;
+  session.last_used = context_.now();
+  if (session.links.empty()) {
+    session.unsent.push_back(std::move(message));
+  } else {
+    send_on(session, std::move(message));
+  }
+}
+
+void Links::send_on(Session& session, Message message) {
+  session.last_sent = context_.now();
+  transmit(session.links.front(), std::move(message));
+}
+
+void Links::transmit(LinkId link, Message message) {
+  const bool bulk = std::holds_alternative<Chunk>(message);
+  const Hint own = trusts(link) ? own_hint() : Hint{};
+  context_.link_effects.emplace_back(
+      Transmit{link, encode(Envelope{own.load_number, own.load, std::move(message)}), bulk});
+}
+
+void Links::on_message(LinkId link, std::string_view bytes) {
+  const auto found = links_.find(link);
+  if (found == links_.end() || !found->second.open) return;
+  const Link& state = found->second;
+  auto envelope = decode<Envelope>(bytes);
+  if (!envelope) {
+    refuse(link, state.peer ? view_.name_of(*state.peer) : "a stranger", "a message was malformed");
+  } else if (state.peer) {
+    receive(sessions_.at(*state.peer), std::move(*envelope));
+  } else {
+    notices_.emplace_back(StrangerNews{link, state.stranger, std::move(envelope->body)});
+  }
+}
+
+void Links::receive(Session& session, Envelope envelope) {
+  const NodeId peer = session.member->id;
+  const Instant now = context_.now();
+  session.last_heard = now;
+  session.pinged_at.reset();
+  if (const Peer* known = view_.find(peer); known == nullptr) {
+    view_.met(session.member);
+  } else if (known->member->profile.boot == session.member->profile.boot) {
+    session.member = known->member;
+  }
+  view_.heard(peer, envelope.load_number, envelope.load);
+
+  if (const auto* ping = std::get_if<Ping>(&envelope.body)) {
+    if (ping->needed) session.last_used = now;
+    send_on(session, Pong{ping->sent});
+  } else if (const auto* pong = std::get_if<Pong>(&envelope.body)) {
+    if (pong->sent >= session.up_since && pong->sent <= now) view_.measured(peer, now - pong->sent);
+  } else if (const auto* goodbye = std::get_if<Goodbye>(&envelope.body)) {
+    end(peer, !goodbye->idle, printable(goodbye->reason));
+  } else {
+    session.last_used = now;
+    notices_.emplace_back(Delivery{session.member, std::move(envelope.body)});
+  }
+}
+
+void Links::on_piece(LinkId link) {
+  const auto found = links_.find(link);
+  if (found == links_.end() || !found->second.peer) return;
+  Session& session = sessions_.at(*found->second.peer);
+  session.last_heard = context_.now();
+  session.pinged_at.reset();
+  // The sender's pings are stuck behind its long message, so answer without being asked.
+  if (context_.now() - session.last_sent > working_patience / 6) send_on(session, Pong{});
+}
+
+// Strangers
+
+LinkId Links::call_stranger(const Address& address) {
+  const LinkId link = new_link({.dialled = true});
+  context_.link_effects.emplace_back(Dial{link, address});
+  return link;
+}
+
+void Links::tell_stranger(LinkId link, Message message) {
+  if (links_.contains(link)) transmit(link, std::move(message));
+}
+
+void Links::dismiss_stranger(LinkId link, const std::string& reason) {
+  tell_stranger(link, Goodbye{.reason = reason});
+  hang_up(link);
+}
+
+// Closing
+
+void Links::hang_up(LinkId link) {
+  if (links_.erase(link) > 0) context_.link_effects.emplace_back(Hangup{link});
+}
+
+void Links::on_closed(LinkId link, const std::string& reason) {
+  const auto closed = links_.extract(link);
+  if (!closed) return;
+  const Link& state = closed.mapped();
+  if (!state.peer) {
+    notices_.emplace_back(StrangerNews{.link = link, .reason = reason});
+  } else if (state.open) {
+    end(*state.peer, true, reason);
+  } else {
+    dial_next(*state.peer, reason);
+  }
+}
+
+void Links::end(NodeId peer, bool gone, const std::string& reason) {
+  const Session session = std::move(sessions_.extract(peer).mapped());
+  for (const LinkId link : session.links) hang_up(link);
+  if (session.dialling) hang_up(*session.dialling);
+  if (gone && view_.find(peer) != nullptr) context_.log.push_back(sprint("lost {}: {}", view_.name_of(peer), reason));
+  if (gone || (session.member && session.member->profile.addresses.empty())) view_.lost(peer);
+  notices_.emplace_back(PeerDown{peer});
+}
+
+void Links::drop_all(const std::string& reason) {
+  while (!sessions_.empty()) {
+    auto& [peer, session] = *sessions_.begin();
+    if (!session.links.empty()) send_on(session, Goodbye{.reason = reason});
+    end(peer, false, reason);
+  }
+}
+
+// Liveness
+
+void Links::watch(NodeId peer) {
+  if (peer == context_.self() || watches_[peer]++ > 0) return;
+  connect(peer);
+  if (is_up(peer)) check_at(sessions_.at(peer), context_.now() + (working_patience / 3));
+}
+
+void Links::unwatch(NodeId peer) {
+  if (peer != context_.self() && --watches_.at(peer) == 0) watches_.erase(peer);
+}
+
+void Links::ping(Session& session) {
+  session.pinged_at = context_.now();
+  send_on(session, Ping{context_.now(), needs(session.member->id)});
+}
+
+void Links::check_at(Session& session, Instant when) {
+  if (session.check_at && *session.check_at <= when) return;
+  session.check_at = when;
+  context_.agenda.at(when, [this, when, peer = session.member->id] {
+    const auto found = sessions_.find(peer);
+    if (found == sessions_.end() || found->second.check_at != when) return;
+    found->second.check_at.reset();
+    check(peer);
+  });
+}
+
+void Links::check(NodeId peer) {
+  Session& session = sessions_.at(peer);
+  const Instant now = context_.now();
+  if (needs(peer)) session.last_used = now;
+  if (now - session.last_used >= idle_lifetime) {
+    send_on(session, Goodbye{.idle = true});
+    end(peer, false, "the link was idle");
+    return;
+  }
+  const Duration quiet = (watches_.contains(peer) ? working_patience : idle_patience) / 3;
+  if (!session.pinged_at && now - session.last_heard >= quiet) ping(session);
+  if (!session.pinged_at) {
+    check_at(session, session.last_heard + quiet);
+    return;
+  }
+  const Instant deadline = std::max(*session.pinged_at, context_.agenda.awake_since()) + (2 * quiet);
+  if (now >= deadline) {
+    end(peer, true, "it went silent");
+  } else {
+    check_at(session, std::min(deadline, now + quiet));
+  }
+}
+
+}  // namespace potluck

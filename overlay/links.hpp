@@ -1,0 +1,126 @@
+// Turns the host's links into conversations with members: dials on demand, admits, and watches liveness.
+//
+// The contract: what `send` is given arrives once and in order, or else a PeerDown follows. So nothing
+// above this needs to retransmit on a timer; it starts afresh after each PeerDown.
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <map>
+#include <set>
+
+#include "overlay/view.hpp"
+#include "protocol/messages.hpp"
+
+namespace potluck {
+
+// How long a peer may be silent while work depends on it.
+inline constexpr Duration working_patience = 3s;
+
+struct PeerUp {
+  NodeId peer;
+};
+
+// Also when a dial fails, and when an idle link closes.
+struct PeerDown {
+  NodeId peer;
+};
+
+struct Delivery {
+  MemberPtr from;
+  Message message;
+};
+
+// On a link with a node of another pool, which is good only for redeeming a ticket.
+struct StrangerNews {
+  LinkId link{};
+  MemberPtr stranger;              // Null once the link has closed.
+  std::optional<Message> message;  // None when a call has just got through.
+  std::string reason;              // Why it closed.
+};
+
+using Notice = std::variant<PeerUp, PeerDown, Delivery, StrangerNews>;
+
+class Links {
+ public:
+  Links(Context& context, View& view, std::function<Load()> current_load);
+
+  // From the host.
+  LinkId accept_link() { return new_link({}); }
+  [[nodiscard]] Bytes greeting() const;
+  [[nodiscard]] bool trusts(LinkId link) const;
+  void on_opened(LinkId link, const ExchangeKey& remote, std::string_view greeting, const std::string& from);
+  void on_message(LinkId link, std::string_view bytes);
+  void on_piece(LinkId link);
+  void on_closed(LinkId link, const std::string& reason);
+
+  // Sending to this node itself works too.
+  void send(NodeId peer, Message message);
+  void connect(NodeId peer);
+  [[nodiscard]] bool is_up(NodeId peer) const;
+
+  // Holds a peer to `working_patience`. Calls pair up, and a PeerDown does not end them.
+  void watch(NodeId peer);
+  void unwatch(NodeId peer);
+
+  // Links to these stay open when idle.
+  std::set<NodeId>& kept_open() { return kept_open_; }
+
+  LinkId call_stranger(const Address& address);
+  void tell_stranger(LinkId link, Message message);
+  void dismiss_stranger(LinkId link, const std::string& reason);
+
+  void drop_all(const std::string& reason);
+  std::optional<Notice> take_notice();
+  [[nodiscard]] Hint own_hint();
+
+ private:
+  struct Link {
+    std::optional<NodeId> peer;  // Whom it was dialled for, or leads to.
+    MemberPtr stranger;
+    bool dialled = false;
+    bool open = false;
+  };
+
+  struct Session {
+    MemberPtr member;
+    std::vector<LinkId> links;  // Two, if both ends dialled at once. Each sends on its first.
+    std::optional<LinkId> dialling;
+    std::size_t addresses_tried = 0;
+    std::vector<Message> unsent;
+    Instant up_since{};
+    Instant last_heard{};
+    Instant last_sent{};
+    Instant last_used{};
+    std::optional<Instant> pinged_at;  // And nothing heard since.
+    std::optional<Instant> check_at;
+  };
+
+  LinkId new_link(Link state);
+  void dial_next(NodeId peer, const std::string& reason);
+  void admit(LinkId link, const MemberPtr& member);
+  void refuse(LinkId link, const std::string& from, const std::string& reason);
+  void transmit(LinkId link, Message message);
+  void send_on(Session& session, Message message);
+  void receive(Session& session, Envelope envelope);
+  void hang_up(LinkId link);
+  void end(NodeId peer, bool gone, const std::string& reason);
+  void ping(Session& session);
+  void check(NodeId peer);
+  void check_at(Session& session, Instant when);
+  [[nodiscard]] bool needs(NodeId peer) const { return watches_.contains(peer) || kept_open_.contains(peer); }
+
+  Context& context_;
+  View& view_;
+  std::function<Load()> current_load_;
+  Load told_load_;
+  std::uint64_t load_number_ = 1;
+  LinkId last_link_{};
+  std::map<LinkId, Link> links_;
+  std::map<NodeId, Session> sessions_;
+  std::map<NodeId, std::size_t> watches_;
+  std::set<NodeId> kept_open_;
+  std::deque<Notice> notices_;
+};
+
+}  // namespace potluck

@@ -1,0 +1,41 @@
+// The few links that a node keeps open, over which gossip and waves travel, and the redialling of lost
+// peers, which is what heals a split pool.
+#pragma once
+
+#include <set>
+#include <vector>
+
+#include "overlay/links.hpp"
+
+namespace potluck {
+
+class Neighbours {
+ public:
+  Neighbours(Context& context, View& view, Links& links) : context_(context), view_(view), links_(links) {}
+
+  // Those this node chose, and those that chose it.
+  [[nodiscard]] const std::set<NodeId>& all() const { return links_.kept_open(); }
+
+  void on_peer_up(NodeId peer);
+  void on_peer_down(NodeId peer);
+  void on_befriend(NodeId peer, const Befriend& message);
+
+  // Chooses more if there are too few, or none that is far.
+  void top_up();
+
+ private:
+  void choose(NodeId peer);
+  void update(NodeId peer);
+  void schedule_redial();
+  void redial();
+
+  Context& context_;
+  View& view_;
+  Links& links_;
+  std::vector<NodeId> chosen_;  // Oldest first.
+  std::set<NodeId> chosen_by_;
+  std::set<NodeId> redialled_;
+  std::optional<Instant> redial_at_;
+};
+
+}  // namespace potluck

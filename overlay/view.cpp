@@ -1,0 +1,188 @@
+#include "overlay/view.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+#include "protocol/limits.hpp"
+#include "protocol/text.hpp"
+
+namespace potluck {
+namespace {
+
+constexpr Duration near_round_trip = 10ms;
+constexpr Duration first_back_off = 500ms;
+constexpr std::size_t far_places = limits::view / 8;  // Never given up to near peers.
+
+template <class Versioned>
+auto version_of(const Versioned& value) {
+  return std::tuple(value.boot, value.revision);
+}
+
+}  // namespace
+
+bool differs_in_kind(const Load& one, const Load& other) {
+  const auto kind = [](const Load& load) { return std::tuple(load.spare > 0, load.surplus > 0, load.leading > 0); };
+  return kind(one) != kind(other);
+}
+
+Peer* View::find(NodeId node) {
+  const auto found = index_.find(node);
+  return found == index_.end() ? nullptr : &live_[found->second];
+}
+
+MemberPtr View::member(NodeId node) {
+  if (const Peer* peer = find(node)) return peer->member;
+  if (node == context_.self()) return context_.identity.member();
+  const auto found = gone_.find(node);
+  return found == gone_.end() ? nullptr : found->second.peer.member;
+}
+
+std::string View::name_of(NodeId node) {
+  const MemberPtr known = member(node);
+  return known ? printable(known->profile.name) : to_string(node);
+}
+
+MemberPtr View::check(const Passport& passport) {
+  for (const Peer& peer : live_) {
+    const Signed& known = peer.member->passport.profile;
+    if (known.signature == passport.profile.signature && known.body == passport.profile.body) return peer.member;
+  }
+  MemberPtr checked = check_passport(passport, context_.crypto);
+  return checked && context_.identity.shares_pool_with(*checked) ? checked : nullptr;
+}
+
+void View::learn(const MemberPtr& member, bool needed) {
+  if (member->id == context_.self()) return;
+  const MemberPtr known = this->member(member->id);
+  if (known && version_of(known->profile) >= version_of(member->profile)) return;
+  if (!known && !needed && live_.size() >= limits::view) return;
+  arrivals_.push_back(member);
+  if (Peer* peer = find(member->id)) {
+    if (known->profile.boot != member->profile.boot) set_load(*peer, 0, {.spare = member->profile.slots});
+    peer->member = member;
+    judge_nearness(*peer);
+    return;
+  }
+  gone_.erase(member->id);
+  insert({.member = member, .load = {.spare = member->profile.slots}, .heard_at = context_.now()});
+  if (member->profile.addresses.empty()) lost(member->id);  // Of no use until it calls.
+}
+
+bool View::merge(const Hint& hint) {
+  if (hint.node == context_.self()) return true;
+  const MemberPtr known = member(hint.node);
+  if (!known) return live_.size() >= limits::view;
+  if (version_of(hint) != version_of(known->profile)) return version_of(hint) < version_of(known->profile);
+
+  const Instant heard_at = context_.now() - std::clamp<Duration>(hint.age, 0s, 24h);
+  Peer* peer = find(hint.node);
+  if (peer == nullptr) {
+    const Gone& gone = gone_.at(hint.node);
+    const bool spoke_since = heard_at > gone.since && hint.load_number > gone.peer.load_number;
+    if (!spoke_since || known->profile.addresses.empty()) return true;
+    peer = &insert(std::move(gone_.extract(hint.node).mapped().peer));
+  }
+  if (hint.load_number > peer->load_number) {
+    set_load(*peer, hint.load_number, hint.load);
+    peer->heard_at = std::max(peer->heard_at, heard_at);
+  }
+  return true;
+}
+
+void View::met(const MemberPtr& member) {
+  learn(member, true);
+  if (auto gone = gone_.extract(member->id)) insert(std::move(gone.mapped().peer));
+}
+
+void View::heard(NodeId node, std::uint64_t load_number, const Load& load) {
+  Peer* peer = find(node);
+  if (peer == nullptr || load_number < peer->load_number) return;
+  set_load(*peer, load_number, load);
+  peer->heard_at = context_.now();
+}
+
+void View::measured(NodeId node, Duration round_trip) {
+  if (Peer* peer = find(node)) {
+    peer->round_trip = std::min(peer->round_trip.value_or(round_trip), round_trip);
+    judge_nearness(*peer);
+  }
+}
+
+void View::lost(NodeId node) {
+  if (find(node) == nullptr) return;
+  if (gone_.size() >= limits::view) {
+    gone_.erase(std::ranges::min_element(gone_, {}, [](const auto& entry) { return entry.second.since; }));
+  }
+  Peer peer = remove(node);
+  peer.neighbour = false;
+  gone_[node] = {std::move(peer), context_.now(), context_.now() + first_back_off, first_back_off};
+}
+
+void View::clear() {
+  live_.clear();
+  index_.clear();
+  gone_.clear();
+  arrivals_.clear();
+}
+
+std::vector<Passport> View::worth_remembering() const {
+  std::vector<Passport> passports;
+  const auto remember = [&passports](const Peer& peer) {
+    if (passports.size() < limits::remembered_peers) passports.push_back(peer.member->passport);
+  };
+  for (const bool neighbours : {true, false}) {
+    for (const Peer& peer : live_) {
+      if (peer.neighbour == neighbours) remember(peer);
+    }
+  }
+  for (const auto& [id, gone] : gone_) remember(gone.peer);
+  return passports;
+}
+
+Hint View::hint_of(const Peer& peer) const {
+  const Profile& profile = peer.member->profile;
+  return {peer.id(), profile.boot, profile.revision, peer.load_number, peer.load, context_.now() - peer.heard_at};
+}
+
+Peer& View::insert(Peer peer) {
+  make_room();
+  judge_nearness(peer);
+  index_[peer.id()] = live_.size();
+  return live_.emplace_back(std::move(peer));
+}
+
+Peer View::remove(NodeId node) {
+  const std::size_t position = index_.extract(node).mapped();
+  std::swap(live_[position], live_.back());
+  Peer peer = std::move(live_.back());
+  live_.pop_back();
+  if (position < live_.size()) index_[live_[position].id()] = position;
+  return peer;
+}
+
+void View::make_room() {
+  if (live_.size() < limits::view) return;
+  const bool drop_near = static_cast<std::size_t>(std::ranges::count(live_, false, &Peer::near)) <= far_places;
+  const std::size_t start = context_.random.below(live_.size());
+  const Peer* victim = nullptr;
+  for (std::size_t offset = 0; offset < live_.size() && (victim == nullptr || victim->near != drop_near); ++offset) {
+    const Peer& candidate = live_[(start + offset) % live_.size()];
+    if (!candidate.neighbour) victim = &candidate;
+  }
+  remove((victim != nullptr ? *victim : live_[start]).id());
+}
+
+void View::judge_nearness(Peer& peer) const {
+  const std::string& ours = context_.identity.profile().cluster;
+  const std::string& theirs = peer.member->profile.cluster;
+  const bool declared = !ours.empty() && !theirs.empty();
+  peer.near = declared ? ours == theirs : peer.round_trip.value_or(0s) < near_round_trip;
+}
+
+void View::set_load(Peer& peer, std::uint64_t load_number, const Load& load) {
+  stirred_ = stirred_ || (load_number != peer.load_number && differs_in_kind(peer.load, load));
+  peer.load_number = load_number;
+  peer.load = load;
+}
+
+}  // namespace potluck

@@ -1,0 +1,72 @@
+// The bounded set of peers that this node knows, with their last heard load.
+#pragma once
+
+#include <map>
+#include <span>
+#include <vector>
+
+#include "overlay/context.hpp"
+
+namespace potluck {
+
+class View {
+ public:
+  // A peer that this node itself failed to reach. Nobody else's word puts one here.
+  struct Gone {
+    Peer peer;
+    Instant since{};
+    Instant next_dial{};
+    Duration back_off{};
+  };
+
+  explicit View(Context& context) : context_(context) {}
+
+  [[nodiscard]] std::span<const Peer> peers() const { return live_; }
+  [[nodiscard]] std::map<NodeId, Gone>& gone() { return gone_; }
+  [[nodiscard]] Peer* find(NodeId node);        // Among the live. Good until the view next changes.
+  [[nodiscard]] MemberPtr member(NodeId node);  // Live, gone or this node itself; otherwise null.
+  [[nodiscard]] std::string name_of(NodeId node);
+  [[nodiscard]] bool empty() const { return live_.empty() && gone_.empty(); }
+
+  // Null unless the passport is sound and of this pool. Skips the signatures if it is known already.
+  [[nodiscard]] MemberPtr check(const Passport& passport);
+
+  // Hearsay. A full view takes a stranger only if it is `needed`, and then drops somebody else.
+  void learn(const MemberPtr& member, bool needed);
+
+  // False if the hint is about a node, or a profile, that is worth asking for.
+  bool merge(const Hint& hint);
+
+  // First-hand knowledge.
+  void met(const MemberPtr& member);
+  void heard(NodeId node, std::uint64_t load_number, const Load& load);
+  void measured(NodeId node, Duration round_trip);
+  void lost(NodeId node);
+
+  void clear();
+  [[nodiscard]] std::vector<Passport> worth_remembering() const;  // To find the pool again after a restart.
+  [[nodiscard]] Hint hint_of(const Peer& peer) const;
+
+  // What has changed since each was last taken.
+  std::vector<MemberPtr> take_arrivals() { return std::exchange(arrivals_, {}); }
+  bool take_stirred() { return std::exchange(stirred_, false); }
+
+ private:
+  Peer& insert(Peer peer);
+  Peer remove(NodeId node);
+  void make_room();
+  void judge_nearness(Peer& peer) const;
+  void set_load(Peer& peer, std::uint64_t load_number, const Load& load);
+
+  Context& context_;
+  std::vector<Peer> live_;
+  std::map<NodeId, std::size_t> index_;
+  std::map<NodeId, Gone> gone_;
+  std::vector<MemberPtr> arrivals_;  // New nodes and new profiles.
+  bool stirred_ = false;             // Somebody became idle, busy or overloaded.
+};
+
+// Whether two loads differ in a way that makes anybody act differently.
+bool differs_in_kind(const Load& one, const Load& other);
+
+}  // namespace potluck
