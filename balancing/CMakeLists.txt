@@ -1,0 +1,1 @@
+potluck_library(balancing potluck_protocol)
