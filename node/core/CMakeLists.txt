@@ -1,0 +1,1 @@
+potluck_library(core potluck_overlay potluck_balancing)

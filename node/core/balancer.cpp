@@ -1,0 +1,161 @@
+#include "node/core/balancer.hpp"
+
+#include <algorithm>
+
+namespace potluck {
+
+using balancing::Outcome;
+
+void Balancer::decide(const Load& load) {
+  if (queue_.closed()) return;
+  std::vector<balancing::Backlog> backlog;
+  backlog.reserve(queue_.backlog().size());
+  for (const Holding* each : queue_.backlog()) {
+    backlog.push_back({each->job.get(), each->queued.size(), each->reserved, each->startable(), each->since});
+  }
+  balancing::Decision decision;
+  policy_.decide({context_.now(), *context_.identity.member(), load, backlog, view_.peers(), context_.random},
+                 decision);
+  for (const balancing::Move& move : decision.moves) std::visit([this](const auto& each) { carry_out(each); }, move);
+
+  if (revisit_at_ && *revisit_at_ <= context_.now()) revisit_at_.reset();
+  if (decision.again && (!revisit_at_ || *decision.again < *revisit_at_)) {
+    revisit_at_ = decision.again;
+    context_.agenda.at(*decision.again, [] {});  // Any event is followed by a pass.
+  }
+}
+
+void Balancer::carry_out(const balancing::Offer& offer) {
+  Holding& holding = queue_.holdings().at(offer.job);
+  courier_.send(holding, {.to = offer.to,
+                          .tasks = take(holding, offer.count),
+                          .threshold = offer.threshold,
+                          .on_outcome = [this, to = offer.to](bool accepted) {
+                            policy_.on_outcome({Outcome::Kind::offer, to, accepted});
+                          }});
+}
+
+void Balancer::carry_out(const balancing::Steal& steal) {
+  const RequestId id = ask({steal.victim, Outcome::Kind::steal});
+  links_.send(steal.victim, StealRequest{id, steal.at_most, steal.threshold, steal.standing});
+}
+
+void Balancer::carry_out(const balancing::Reserve& reserve) {
+  reservations_.reserve(queue_.holdings().at(reserve.job), reserve);
+}
+
+void Balancer::carry_out(const balancing::Copy& copy) {
+  links_.send(copy.lead, CopyRequest{ask({copy.lead, Outcome::Kind::copy}), copy.copies});
+}
+
+void Balancer::fill_slots() {
+  while (queue_.free_slots() > 0) {
+    const LocalQueue::Turn turn = queue_.next_turn();
+    if (Holding* const* holding = std::get_if<Holding*>(&turn)) {
+      slots_.start_next(**holding);
+    } else if (const auto* place = std::get_if<Place>(&turn)) {
+      queue_.occupy_slot();
+      links_.send(place->holder, Claim{ask({place->holder}), place->reservation});
+    } else {
+      break;
+    }
+  }
+  if (queue_.backlog().empty()) return;
+  std::erase_if(standing_, [this](const auto& entry) {
+    const bool woken = find_loot(*entry.second, 0) != nullptr;
+    if (woken) links_.send(entry.first, Wake{});
+    return woken;
+  });
+}
+
+// Asking
+
+RequestId Balancer::ask(const Asked& asked) {
+  const RequestId id = context_.new_request();
+  asked_[id] = asked;
+  links_.watch(asked.peer);
+  return id;
+}
+
+std::optional<Balancer::Asked> Balancer::take_question(RequestId id, NodeId peer) {
+  const auto found = asked_.find(id);
+  if (found == asked_.end() || found->second.peer != peer) return std::nullopt;
+  links_.unwatch(peer);
+  return asked_.extract(found).mapped();
+}
+
+void Balancer::conclude(const Asked& asked, bool moved) {
+  if (asked.kind) {
+    policy_.on_outcome({*asked.kind, asked.peer, moved});
+  } else {
+    queue_.vacate_slot();
+  }
+}
+
+void Balancer::on_batch(NodeId peer, const Batch& batch) {
+  Holding* holding = courier_.receive(peer, batch);
+  const auto asked = take_question(batch.answers, peer);
+  // A batch that has to come again with its description will be taken then, as one that is late.
+  if (asked) conclude(*asked, holding != nullptr || !batch.description);
+  if (!asked || asked->kind || holding == nullptr) return;
+  // The claimed task has had its turn, and takes the slot that was kept for it.
+  const TaskSet granted = (batch.tasks & holding->queued).take_lowest(1);
+  if (!granted.empty()) slots_.start(*holding, granted);
+}
+
+void Balancer::on_no_work(NodeId peer, const NoWork& refusal) {
+  if (const auto asked = take_question(refusal.answers, peer)) conclude(*asked, false);
+}
+
+void Balancer::on_peer_down(NodeId peer) {
+  for (auto entry = asked_.begin(); entry != asked_.end();) on_no_work(peer, {(entry++)->first});
+  standing_.erase(peer);
+  queue_.remove_places_of(peer);
+  policy_.on_request_lapsed(peer);
+}
+
+// Giving
+
+Holding* Balancer::find_loot(const Member& thief, std::uint32_t threshold) const {
+  if (!policy_.shares()) return nullptr;
+  const Member& self = *context_.identity.member();
+  const Load load = queue_.load();
+  const bool crowded =
+      load.spare == 0 && load.surplus > 0 && tasks_present(self, load) > std::uint64_t{threshold} * self.profile.slots;
+  const auto found = std::ranges::find_if(queue_.backlog(), [&](const Holding* holding) {
+    return (crowded || !holding->startable()) && can_run(thief, holding->job->spec);
+  });
+  return found == queue_.backlog().end() ? nullptr : *found;
+}
+
+void Balancer::on_steal(const MemberPtr& thief, const StealRequest& request) {
+  Holding* holding = request.at_most == 0 ? nullptr : find_loot(*thief, request.threshold);
+  if (holding == nullptr) {
+    if (request.standing) standing_[thief->id] = thief;
+    links_.send(thief->id, NoWork{request.id});
+    return;
+  }
+  // Half, or less to a thief with fewer slots.
+  const std::uint64_t theirs = thief->profile.slots;
+  const std::uint64_t both = theirs + std::max<std::uint64_t>(theirs, context_.identity.profile().slots);
+  const std::uint64_t waiting = std::min(holding->waiting(), queue_.load().surplus);
+  const auto count = static_cast<std::uint32_t>(((waiting * theirs) + both - 1) / both);
+  courier_.send(*holding,
+                {.to = thief->id, .tasks = take(*holding, std::min(count, request.at_most)), .answers = request.id});
+}
+
+void Balancer::on_claim(NodeId site, const Claim& claim) {
+  if (const auto granted = reservations_.grant(claim.reservation, site)) {
+    courier_.send(queue_.holdings().at(granted->job),
+                  {.to = site, .tasks = TaskSet(granted->task), .answers = claim.id});
+  } else {
+    links_.send(site, NoWork{claim.id});
+  }
+}
+
+TaskSet Balancer::take(Holding& holding, std::uint32_t count) {
+  if (holding.queued.size() < count) reservations_.recall(holding, count - holding.queued.size());
+  return holding.queued.take_highest(count);
+}
+
+}  // namespace potluck

@@ -1,0 +1,130 @@
+#include "node/core/courier.hpp"
+
+namespace potluck {
+namespace {
+
+// A node that asks for tasks and then declines them has trouble. This keeps the two from spinning.
+constexpr Duration rest_after_bounce = 200ms;
+
+}  // namespace
+
+std::vector<Repeat> repeats_among(const std::map<Task, Attempt>& repeats, const TaskSet& tasks) {
+  std::vector<Repeat> among;
+  for (const auto& [task, attempt] : repeats) {
+    if (tasks.contains(task)) among.push_back({task, attempt});
+  }
+  return among;
+}
+
+void Courier::send(Holding& holding, Parcel parcel) {
+  const RequestId id = context_.new_request();
+  if (!parcel.copy) {
+    holding.held -= parcel.tasks;
+    holding.in_flight[id] = parcel.tasks;
+    queue_.refresh(holding);
+  }
+  // Until it says otherwise, the peer has work.
+  if (Peer* peer = view_.find(parcel.to)) peer->load.spare = 0;
+  links_.watch(parcel.to);
+  transmit(id, holding, sent_[id] = {holding.id(), std::move(parcel)});
+}
+
+void Courier::transmit(RequestId id, Holding& holding, Sent& sent) {
+  const Parcel& parcel = sent.parcel;
+  Batch batch{
+      .id = id, .answers = parcel.answers, .job = sent.job, .tasks = parcel.tasks, .threshold = parcel.threshold};
+  batch.repeats = parcel.copy ? std::vector{Repeat{parcel.tasks.lowest(), *parcel.copy}}
+                              : repeats_among(holding.repeats, parcel.tasks);
+  sent.described = holding.described_to.insert(parcel.to).second;
+  if (sent.described) {
+    const MemberPtr newest = view_.member(holding.lead->id);
+    batch.description = std::make_shared<const Description>(
+        Description{holding.job->signed_spec, (newest ? newest : holding.lead)->passport});
+  }
+  links_.send(parcel.to, std::move(batch));
+}
+
+Holding* Courier::receive(NodeId peer, const Batch& batch) {
+  Holding* holding = open(batch);
+  Verdict verdict = Verdict::declined;
+  if (holding == nullptr && !batch.description && !queue_.is_over(batch.job)) verdict = Verdict::undescribed;
+  if (holding != nullptr) holding->described_to.insert(peer);
+  if (holding != nullptr && wants(*holding, batch)) {
+    verdict = Verdict::accepted;
+    queue_.accept(*holding, batch.tasks, batch.repeats);
+    reporter_.changed(*holding);
+  }
+  links_.send(peer, Receipt{batch.id, verdict});
+  return verdict == Verdict::accepted ? holding : nullptr;
+}
+
+Holding* Courier::open(const Batch& batch) {
+  if (Holding* holding = queue_.find(batch.job)) return holding;
+  if (!batch.description || queue_.is_over(batch.job)) return nullptr;
+  const MemberPtr origin = view_.check(batch.description->origin);
+  const JobPtr job = origin ? check_job(batch.description->spec, *origin, context_.crypto) : nullptr;
+  return job && job->id() == batch.job ? &queue_.hold(job, origin) : nullptr;
+}
+
+bool Courier::wants(const Holding& holding, const Batch& batch) const {
+  const Member& self = *context_.identity.member();
+  const bool lead_is_reachable =
+      links_.is_up(holding.lead->id) || !holding.lead->profile.addresses.empty() || !self.profile.addresses.empty();
+  const bool has_room =
+      batch.threshold == 0 || tasks_present(self, queue_.load()) < std::uint64_t{batch.threshold} * self.profile.slots;
+  return holding.startable() && !queue_.closed() && lead_is_reachable && has_room &&
+         (batch.tasks - TaskSet::first(holding.job->tasks)).empty();
+}
+
+void Courier::on_receipt(NodeId peer, const Receipt& receipt) {
+  const auto found = sent_.find(receipt.batch);
+  if (found == sent_.end() || found->second.parcel.to != peer) return;
+  Sent& sent = found->second;
+  Holding* holding = queue_.find(sent.job);
+  if (receipt.verdict == Verdict::undescribed && holding != nullptr && !sent.described) {
+    holding->described_to.erase(peer);
+    transmit(receipt.batch, *holding, sent);
+    return;
+  }
+  const bool accepted = receipt.verdict == Verdict::accepted;
+  if (Peer* known = view_.find(peer); known != nullptr && !accepted) known->load.spare = 0;
+  conclude(receipt.batch, accepted, sent.parcel.answers == RequestId{} ? 0s : rest_after_bounce);
+}
+
+void Courier::on_peer_down(NodeId peer) {
+  for (auto& [job, holding] : queue_.holdings()) {
+    if (peer != holding.lead->id) holding.described_to.erase(peer);
+  }
+  for (auto entry = sent_.begin(); entry != sent_.end();) {
+    const auto current = entry++;
+    if (current->second.parcel.to == peer) conclude(current->first, false, 0s);
+  }
+}
+
+void Courier::conclude(RequestId id, bool accepted, Duration rest) {
+  const Sent sent = std::move(sent_.extract(id).mapped());
+  links_.unwatch(sent.parcel.to);
+  const auto land = [this, id, accepted, job = sent.job, to = sent.parcel.to] {
+    Holding* holding = queue_.find(job);
+    if (holding == nullptr || !holding->in_flight.contains(id)) return;
+    TaskSet tasks = std::move(holding->in_flight.extract(id).mapped());
+    if (!accepted) {
+      const TaskSet back = tasks - holding->held;
+      holding->held += back;
+      queue_.put_back(*holding, back);
+    } else if (to != context_.self()) {
+      for (const Repeat& gone : repeats_among(holding->repeats, tasks - holding->held))
+        holding->repeats.erase(gone.task);
+      holding->passed.push_back({to, std::move(tasks)});
+      reporter_.changed(*holding);
+    }
+  };
+  if (accepted || rest == 0s) {
+    land();
+  } else {
+    context_.agenda.after(rest, land);
+  }
+  if (sent.parcel.on_outcome) sent.parcel.on_outcome(accepted);
+}
+
+}  // namespace potluck

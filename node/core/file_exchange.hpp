@@ -1,0 +1,75 @@
+// Moves stored contents between nodes, a chunk at a time, pulled by the node that wants them.
+// Each job has a folder on each node that needs its files.
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <map>
+#include <set>
+
+#include "node/core/events.hpp"
+#include "overlay/links.hpp"
+
+namespace potluck {
+
+class FileExchange {
+ public:
+  using Callback = std::function<void(bool fetched)>;
+
+  FileExchange(Context& context, Links& links, std::vector<FileEffect>& out)
+      : context_(context), links_(links), out_(out) {}
+
+  // A folder goes with its last user, unless the job is this node's own.
+  void retain(JobId job, NodeId lead);
+  void release(JobId job);
+
+  // Calls back at once if nothing is missing. The folder must be retained.
+  void fetch(JobId job, NodeId from, const std::vector<Blob>& blobs, Callback callback);
+
+  void on_request(NodeId peer, ChunkRequest request);
+  void on_chunk(NodeId peer, Chunk chunk);
+  void on_written(const event::ChunkWritten& written);
+  void on_peer_down(NodeId peer);
+
+ private:
+  struct Want {
+    NodeId from;
+    std::size_t missing = 0;
+    Callback callback;  // Empty once called.
+  };
+
+  struct Transfer {
+    JobId job{};
+    Blob blob;
+    NodeId from;
+    std::uint64_t requested = 0;
+    std::uint64_t received = 0;
+    std::uint64_t written = 0;
+    std::vector<std::shared_ptr<Want>> wants;
+  };
+
+  struct Folder {
+    std::size_t users = 0;
+    bool own = false;
+    std::set<Hash> present;
+    std::map<Hash, RequestId> arriving;
+  };
+
+  struct Source {
+    std::deque<RequestId> waiting;  // Transfers with chunks still to ask for.
+    std::set<RequestId> active;
+  };
+
+  void need(JobId job, const Blob& blob, const std::shared_ptr<Want>& want);
+  void request_more(NodeId peer);
+  void finish(RequestId id, bool fetched);
+
+  Context& context_;
+  Links& links_;
+  std::vector<FileEffect>& out_;
+  std::map<JobId, Folder> folders_;
+  std::map<RequestId, Transfer> transfers_;
+  std::map<NodeId, Source> sources_;
+};
+
+}  // namespace potluck
