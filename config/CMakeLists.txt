@@ -1,0 +1,2 @@
+potluck_library(config potluck_protocol)
+target_link_libraries(potluck_config PRIVATE yaml-cpp_static)

@@ -1,0 +1,140 @@
+#include "config/settings.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "config/bad_input.hpp"
+#include "protocol/limits.hpp"
+#include "protocol/units.hpp"
+
+namespace potluck::config {
+namespace {
+
+using Kind = Setting::Kind;
+
+std::string parse_name(std::string_view text, std::string_view what) {
+  if (text.size() > limits::name_bytes || printable(text) != text) {
+    throw BadInput("{} must be at most {} bytes of printable text, not {}", what, limits::name_bytes, cited(text));
+  }
+  return std::string(text);
+}
+
+std::uint32_t parse_slots(std::string_view text) {
+  const auto slots = parse_number(text);
+  if (!slots || *slots > limits::slots) {
+    throw BadInput("slots must be a whole number from 0 to {}, not {}", limits::slots, cited(text));
+  }
+  return static_cast<std::uint32_t>(*slots);
+}
+
+bool parse_switch(std::string_view text, std::string_view what) {
+  std::string lower(text);
+  for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  if (lower == "true" || lower == "yes" || lower == "on") return true;
+  if (lower == "false" || lower == "no" || lower == "off") return false;
+  throw BadInput("{} must be true or false, not {}", what, cited(text));
+}
+
+Address parse_address(std::string_view text, std::string_view what, bool needs_port) {
+  const std::size_t colon = text.ends_with(']') ? std::string_view::npos : text.rfind(':');
+  const bool has_port = colon != std::string_view::npos;
+  const auto port = has_port ? parse_number(text.substr(colon + 1)) : 0;
+  std::string_view host = text.substr(0, colon);
+  const bool bracketed = host.starts_with('[') && host.ends_with(']');
+  if (bracketed) host = host.substr(1, host.size() - 2);
+  const auto fits = [bracketed](unsigned char letter) {
+    return std::isalnum(letter) != 0 || std::string_view(bracketed ? ".:%" : ".-_").contains(static_cast<char>(letter));
+  };
+  if (host.empty() || host.size() > UINT8_MAX || !std::ranges::all_of(host, fits) || !port || *port > UINT16_MAX ||
+      (needs_port && !has_port)) {
+    throw BadInput("{} must be HOST:PORT, such as 192.0.2.1:7656 or [::1]:7656, not {}", what, cited(text));
+  }
+  return {std::string(host), static_cast<std::uint16_t>(*port)};
+}
+
+std::string parse_directory(const std::string& text) {
+  if (!text.starts_with('/') || text == "/") {
+    throw BadInput("expose must be the absolute path of a directory other than /, not {}", cited(text));
+  }
+  return text;
+}
+
+using Text = const std::string&;
+
+constexpr std::array settings{
+    Setting{"name", Kind::single, "NAME", "What other nodes call this one (default: the host's name)",
+            [](Settings& s, Text text) { s.name = parse_name(text, "name"); }},
+    Setting{"slots", Kind::single, "N", "Tasks to run at once; 0 runs nothing (default: one per core)",
+            [](Settings& s, Text text) { s.slots = parse_slots(text); }},
+    Setting{"listen", Kind::single, "HOST:PORT", "Where to accept links; port 0 picks one at each start",
+            [](Settings& s, Text text) { s.listen = parse_address(text, "listen", true); }},
+    Setting{"no-listen", Kind::flag, "", "Open no port, and only dial out",
+            [](Settings& s, Text text) { s.no_listen = parse_switch(text, "no-listen"); }},
+    Setting{"advertise", Kind::list, "HOST[:PORT]", "Where others reach this node, if not where it listens",
+            [](Settings& s, Text text) { s.advertise.push_back(parse_address(text, "advertise", false)); }},
+    Setting{"cluster", Kind::single, "NAME", "Nodes of one cluster count as near each other",
+            [](Settings& s, Text text) { s.cluster = parse_name(text, "cluster"); }},
+    Setting{"label", Kind::list, "KEY=VALUE", "Something that jobs can --require",
+            [](Settings& s, Text text) { s.labels.push_back(parse_label(text)); }},
+    Setting{"policy", Kind::single, "NAME[:KEY=V,...]", "How this node moves work (default: adaptive)",
+            [](Settings& s, Text text) { s.policy = text; }},
+    Setting{"expose", Kind::list, "DIR", "Tasks may read this directory, and its bin joins their PATH",
+            [](Settings& s, Text text) { s.expose.push_back(parse_directory(text)); }},
+    Setting{"allow-unconfined", Kind::flag, "", "Run other people's tasks even without the whole sandbox",
+            [](Settings& s, Text text) { s.allow_unconfined = parse_switch(text, "allow-unconfined"); }},
+    Setting{"exit-when-idle", Kind::single, "DURATION", "Stop after this long with nothing to do",
+            [](Settings& s, Text text) { s.exit_when_idle = parse_period(text, "exit-when-idle"); }},
+};
+
+const Setting& setting_called(std::string_view key) {
+  const auto* found = std::ranges::find(settings, key, &Setting::key);
+  if (found != settings.end()) return *found;
+  std::vector<std::string> keys;
+  for (const Setting& setting : settings) keys.emplace_back(setting.key);
+  throw BadInput("there is no setting {}; there are {}", cited(key), join(keys, ", "));
+}
+
+}  // namespace
+
+std::span<const Setting> all_settings() { return settings; }
+
+Label parse_label(std::string_view text) {
+  const std::size_t equals = text.find('=');
+  if (equals == 0 || equals == std::string_view::npos) throw BadInput("a label must be KEY=VALUE, not {}", cited(text));
+  const std::string label = parse_name(text, "a label");
+  return {label.substr(0, equals), label.substr(equals + 1)};
+}
+
+Duration parse_period(std::string_view text, std::string_view what) {
+  const auto duration = parse_duration(text);
+  if (!duration || *duration == 0s) {
+    throw BadInput("{} must be a duration with its unit, such as 90s, 15m, 2h or 7d, not {}", what, cited(text));
+  }
+  return *duration;
+}
+
+Settings parse_settings(const SettingsText& text) {
+  Settings parsed;
+  for (const auto& [key, values] : text) {
+    const Setting& setting = setting_called(key);
+    if (setting.kind != Kind::list && values.size() > 1) throw BadInput("{} takes one value, not several", key);
+    for (const std::string& value : values) setting.apply(parsed, value);
+  }
+  if (parsed.listen && parsed.no_listen) throw BadInput("listen and no-listen contradict each other; keep one");
+  if (parsed.labels.size() >= limits::labels) throw BadInput("a node can have {} labels", limits::labels - 1);
+  if (parsed.advertise.size() > limits::addresses)
+    throw BadInput("a node can advertise {} addresses", limits::addresses);
+  return parsed;
+}
+
+SettingsText merged(SettingsText text, const SettingsText& changes) {
+  if (changes.contains("listen")) text.erase("no-listen");
+  if (changes.contains("no-listen")) text.erase("listen");
+  for (const auto& [key, values] : changes) {
+    std::erase(text[key] = values, "");
+    if (text[key].empty()) text.erase(key);
+  }
+  return text;
+}
+
+}  // namespace potluck::config

@@ -1,0 +1,147 @@
+#include "node/cli/client.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "config/bad_input.hpp"
+#include "node/cli/terminal.hpp"
+#include "node/host/daemon.hpp"
+#include "protocol/codec.hpp"
+
+namespace potluck::cli {
+namespace {
+
+using host::Home;
+
+// The first byte of what a starting node tells the command that started it.
+constexpr char ready_mark = '+';
+constexpr char failed_mark = '-';
+
+void start_node(const Home& home, const config::SettingsText& settings) {
+  host::Pipe report = host::make_pipe();
+  std::vector<std::string> arguments{"potluck", std::string(daemon_command), home.path()};
+  for (const auto& [key, values] : settings) {
+    for (const std::string& value : values) arguments.push_back(sprint("{}={}", key, value));
+  }
+  host::spawn_self(arguments, report.writer.get());
+  report.writer = {};
+  const Bytes words = host::read_all(report.reader.get());
+  if (words.empty()) throw std::runtime_error(sprint("the node did not start; see {}", cited(home.log_file())));
+  if (words.front() == failed_mark) throw std::runtime_error(words.substr(1));
+  if (words.size() > 1) say(words.substr(1));
+}
+
+}  // namespace
+
+Client::Client(const Home& home) : home_(home), socket_(home.connect_to_node()) {
+  if (!socket_) throw NodeGone(sprint("no node is running in {}; start it with `potluck up`", cited(home.path())));
+  folders_ = host::open_directory(AT_FDCWD, home.folders());
+}
+
+Reply Client::exchange(const Request& request, std::optional<Duration> patience) {
+  if (host::send_frame(socket_.get(), encode(request))) {
+    const Instant deadline = patience ? host::now().instant + *patience : Instant::max();
+    for (pollfd watched{socket_.get(), POLLIN}; watched.revents == 0 && host::now().instant < deadline;) {
+      throw_if_interrupted();
+      poll(&watched, 1, 250);
+      if (watched.revents == 0) continue;
+      if (const auto reply = host::receive_frame(socket_.get())) return decode<Reply>(*reply).value_or(Reply{});
+    }
+  }
+  throw NodeGone(sprint("the node has stopped; {} may say why", cited(home_.log_file())));
+}
+
+JobStatus Client::find_job(const std::string& name) {
+  const bool latest = name == "last";
+  const auto range = latest ? every_job() : jobs_starting_with(name);
+  if (!range) throw BadInput("{} is not a job's id; `potluck jobs` lists them", cited(name));
+  auto found = ask<Survey>(request::FindJobs{*range, latest ? request::Scope::latest : request::Scope::nearest}).jobs;
+  if (found.empty() && latest)
+    throw BadInput("no job has been submitted at this node yet; `potluck jobs` lists the pool's");
+  if (found.empty()) throw BadInput("no node that is up keeps a job {}; `potluck jobs` lists them", cited(name));
+  if (found.size() > 1) {
+    throw BadInput("{} could be {} or {}; type more of the id", cited(name), to_string(found[0].id),
+                   to_string(found[1].id));
+  }
+  return std::move(found.front());
+}
+
+JobSpec Client::describe(const JobStatus& job) {
+  auto spec = decode<JobSpec>(ask<Signed>(request::Describe{job.id}, job.lead).body);
+  if (!spec || find_flaw(*spec) || task_count(*spec) != job.tasks)
+    throw std::runtime_error("the job's description is damaged");
+  return std::move(*spec);
+}
+
+void Client::fetch(const JobStatus& job, std::vector<Blob> blobs) {
+  if (!blobs.empty()) ask<Done>(request::Fetch{job.id, std::move(blobs)}, job.lead);
+}
+
+std::vector<JobStatus> Client::stop_node(bool at_once) {
+  ucred node{};
+  socklen_t size = sizeof node;
+  host::check(getsockopt(socket_.get(), SOL_SOCKET, SO_PEERCRED, &node, &size), "identify the node");
+  Reply reply;
+  try {
+    reply = exchange({request::Shutdown{at_once}}, at_once ? 5s : 30s);
+  } catch (const NodeGone&) {
+    reply = {};
+  }
+  const auto* unfinished = std::get_if<Survey>(&reply.body);
+  // While the lock is held, the pid is still the node's.
+  if (!home_.lock(Home::Lock::running, unfinished != nullptr ? 30s : 100ms)) {
+    say("the node does not answer, so it is being killed");
+    if (node.pid > 0) kill(node.pid, SIGKILL);
+    if (!home_.lock(Home::Lock::running, 10s)) throw std::runtime_error("the node cannot be stopped");
+  }
+  return unfinished != nullptr ? unfinished->jobs : std::vector<JobStatus>{};
+}
+
+Start ensure_node(const Home& home, const config::SettingsText& changes) {
+  if (changes.empty() && home.connect_to_node()) return Start::was_running;
+  host::check_settings(config::merged(home.read_settings(), changes));
+  home.create();
+  const host::Fd turn = home.lock(Home::Lock::starting, 2min);
+  const config::SettingsText before = home.read_settings();
+  const config::SettingsText wanted = config::merged(before, changes);
+  if (!home.connect_to_node()) {
+    start_node(home, wanted);
+    return Start::started;
+  }
+  if (wanted == before) return Start::was_running;
+  Client(home).stop_node(false);
+  try {
+    start_node(home, wanted);
+  } catch (const std::runtime_error&) {
+    start_node(home, before);
+    throw;
+  }
+  return Start::restarted;
+}
+
+int run_background_node(std::span<const std::string> arguments) {
+  host::Fd report(host::channel_number);
+  std::ignore = std::signal(SIGPIPE, SIG_IGN);
+  config::SettingsText settings;
+  for (const std::string& pair : arguments.subspan(1)) {
+    settings[pair.substr(0, pair.find('='))].push_back(pair.substr(pair.find('=') + 1));
+  }
+  const auto tell = [&report](const std::string& words) {
+    std::ignore = write(report.get(), words.data(), words.size());  // Whoever started it may have gone.
+    report = {};
+  };
+  try {
+    host::run_daemon(Home(arguments.front()), settings, false,
+                     [&](const std::string& warning) { tell(ready_mark + warning); });
+    return 0;
+  } catch (const std::exception& error) {
+    tell(failed_mark + std::string(error.what()));
+    return 1;
+  }
+}
+
+}  // namespace potluck::cli

@@ -1,0 +1,2 @@
+potluck_library(host potluck_core potluck_config)
+target_link_libraries(potluck_host PRIVATE sqlite3_static seccomp_static Threads::Threads)

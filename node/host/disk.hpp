@@ -1,0 +1,50 @@
+// Everything that the node reads and writes, on threads of its own, so that a slow disk delays no heartbeat.
+#pragma once
+
+#include <map>
+
+#include "node/host/folder.hpp"
+#include "node/host/home.hpp"
+#include "node/host/network.hpp"
+#include "node/host/store.hpp"
+
+namespace potluck::host {
+
+class Disk {
+ public:
+  Disk(Loop& loop, const Home& home, EventSink tell);
+
+  // Also removes what an earlier life left behind. Call first, and once.
+  Recovered recover();
+
+  // A database that fails ends the loop with an exception: the node can promise nothing without it.
+  void apply(std::vector<StoreRequest> requests);
+  void apply(std::vector<FileEffect> effects);
+
+ private:
+  struct Arrival {
+    std::unique_ptr<ContentWriter> writer;
+    RequestId transfer{};
+  };
+
+  void commit();
+  void report(Event event);
+  void perform(const ReadChunk& read);
+  void perform(const WriteChunk& write);
+  void perform(const DropFolder& drop);
+
+  Loop& loop_;
+  EventSink tell_;
+  Fd folders_;
+  Fd workspaces_;
+
+  Store store_;                       // The store thread's.
+  std::vector<StoreRequest> queued_;  // They gather during one commit, and share the next.
+  bool committing_ = false;
+  std::map<std::pair<JobId, Hash>, Arrival> arrivals_;  // The file thread's.
+
+  std::unique_ptr<Worker> store_thread_ = Loop::worker();
+  std::unique_ptr<Worker> file_thread_ = Loop::worker();
+};
+
+}  // namespace potluck::host

@@ -1,0 +1,152 @@
+#include "node/host/launcher.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <map>
+
+#include "node/host/home.hpp"
+#include "node/host/runner.hpp"
+#include "node/host/task_process.hpp"
+#include "overlay/sodium.hpp"
+#include "protocol/codec.hpp"
+#include "protocol/limits.hpp"
+#include "protocol/text.hpp"
+
+namespace potluck::host {
+namespace {
+
+// A datagram with one descriptor attached.
+struct Datagram {
+  explicit Datagram(Bytes& bytes) : data{bytes.data(), bytes.size()} {}
+  Datagram(const Datagram&) = delete;
+  Datagram& operator=(const Datagram&) = delete;
+
+  iovec data;
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
+  msghdr header{.msg_iov = &data, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
+};
+
+bool send_with_descriptor(int socket, Bytes bytes, int descriptor) {
+  const Datagram datagram(bytes);
+  cmsghdr* attachment = CMSG_FIRSTHDR(&datagram.header);
+  *attachment = {.cmsg_len = CMSG_LEN(sizeof descriptor), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+  std::memcpy(CMSG_DATA(attachment), &descriptor, sizeof descriptor);
+  return TEMP_FAILURE_RETRY(sendmsg(socket, &datagram.header, MSG_NOSIGNAL)) >= 0;
+}
+
+// No bytes if the other end has gone.
+std::pair<Bytes, Fd> receive_with_descriptor(int socket) {
+  Bytes bytes(2 * limits::path_bytes, '\0');
+  Datagram datagram(bytes);
+  const ssize_t size = TEMP_FAILURE_RETRY(recvmsg(socket, &datagram.header, MSG_CMSG_CLOEXEC));
+  int descriptor = -1;
+  if (const cmsghdr* attachment = size > 0 ? CMSG_FIRSTHDR(&datagram.header) : nullptr) {
+    std::memcpy(&descriptor, CMSG_DATA(attachment), sizeof descriptor);
+  }
+  return {bytes.substr(0, std::max<ssize_t>(size, 0)), Fd(descriptor)};
+}
+
+class Service {
+ public:
+  explicit Service(SandboxPlan plan)
+      : plan_(std::move(plan)), workspaces_(open_directory(AT_FDCWD, Home(plan_.home).workspaces())) {
+    // Inside somebody's user namespace, "root" is an ordinary user, and there may be no other.
+    plan_.become_nobody = geteuid() == 0 && (fchown(workspaces_.get(), nobody, nobody) == 0 || errno != EINVAL);
+  }
+
+  // Creating namespaces can succeed where using them fails, so this tries the whole set-up.
+  std::string probe() {
+    auto [ours, theirs] = make_socket_pair(SOCK_STREAM);
+    shutdown(ours.get(), SHUT_WR);
+    start_runner({}, std::move(theirs));
+    const auto complaint = receive_frame(ours.get());
+    plan_.namespaces = !complaint;
+    return complaint ? decode<SlotNews>(*complaint).value_or(SlotNews{}).fault : "";
+  }
+
+  void serve() {
+    std::array watched{pollfd{channel_number, POLLIN}, pollfd{child_signals_.get(), POLLIN}};
+    while (watched[0].fd >= 0 || !runners_.empty()) {
+      check(TEMP_FAILURE_RETRY(poll(watched.data(), watched.size(), -1)), "wait for orders");
+      if (watched[0].revents == 0) {
+        reap();
+        continue;
+      }
+      auto [bytes, socket] = receive_with_descriptor(channel_number);
+      if (bytes.empty()) watched[0].fd = -1;
+      if (const auto order = decode<RunnerOrder>(bytes); order && socket) start_runner(*order, std::move(socket));
+    }
+  }
+
+ private:
+  void start_runner(const RunnerOrder& order, Fd socket) {
+    const std::string workspace = sprint("{:016x}", sodium::random_number());
+    try {
+      const pid_t child = fork_runner(plan_);
+      if (child == 0) {
+        dup3(socket.get(), channel_number, O_CLOEXEC);
+        close_range(channel_number + 1, ~0U, 0);
+        run_runner(plan_, workspace, order, channel_number);
+      }
+      runners_[child] = workspace;
+    } catch (const std::system_error& error) {
+      send_frame(socket.get(), encode(SlotNews{.fault = error.what()}));
+    }
+  }
+
+  void reap() {
+    clear_child_signal(child_signals_.get());
+    for (pid_t child = 0; (child = waitpid(-1, nullptr, WNOHANG)) > 0;) {
+      if (const auto entry = runners_.extract(child)) try_to_remove(workspaces_.get(), entry.mapped());
+    }
+  }
+
+  SandboxPlan plan_;
+  Fd workspaces_;
+  Fd child_signals_ = watch_children();
+  std::map<pid_t, std::string> runners_;
+};
+
+}  // namespace
+
+Launcher::Launcher(std::string home, std::vector<std::string> exposed) : arguments_(std::move(exposed)) {
+  arguments_.insert(arguments_.begin(), {"potluck", std::string(launcher_command), std::move(home)});
+  start();
+}
+
+void Launcher::start() {
+  auto [ours, theirs] = make_socket_pair(SOCK_SEQPACKET);
+  process_ = spawn_self(arguments_, theirs.get());
+  theirs = {};
+  const Bytes hello = receive_with_descriptor(ours.get()).first;
+  if (hello.empty()) throw std::runtime_error("the launcher of tasks did not start");
+  // A sandbox that has been promised to the pool must not be replaced by a weaker one.
+  if (socket_ && shortfall_.empty() && hello.size() > 1) throw std::runtime_error(hello.substr(1));
+  shortfall_ = hello.substr(1);
+  socket_ = std::move(ours);
+}
+
+Fd Launcher::order(const RunnerOrder& order) {
+  auto [ours, theirs] = make_socket_pair(SOCK_STREAM);
+  if (send_with_descriptor(socket_.get(), encode(order), theirs.get())) return std::move(ours);
+  if (errno == EPIPE || errno == ECONNRESET) {  // Somebody killed it.
+    waitpid(process_, nullptr, WNOHANG);
+    start();
+    if (send_with_descriptor(socket_.get(), encode(order), theirs.get())) return std::move(ours);
+  }
+  fail("reach the launcher of tasks");
+}
+
+int run_launcher(std::span<const std::string> arguments) {
+  Service service({.home = arguments.front(), .exposed = {arguments.begin() + 1, arguments.end()}});
+  write_all(channel_number, "!" + service.probe());  // Never empty, which would read as the end.
+  service.serve();
+  return 0;
+}
+
+}  // namespace potluck::host

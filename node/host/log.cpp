@@ -1,0 +1,26 @@
+#include "node/host/log.hpp"
+
+// Debian has no static build of spdlog or fmt.
+#define FMT_HEADER_ONLY
+#define SPDLOG_FMT_EXTERNAL
+#include <spdlog/logger.h>
+#include <spdlog/sinks/rotating_file_sink.h>
+#include <spdlog/sinks/stdout_sinks.h>
+
+#include "protocol/limits.hpp"
+
+namespace potluck::host {
+
+Log::Log(const std::string& file, bool also_to_stderr)
+    : logger_(std::make_shared<spdlog::logger>(
+          "", std::make_shared<spdlog::sinks::rotating_file_sink_st>(file, limits::mib, 1))) {
+  if (also_to_stderr) logger_->sinks().push_back(std::make_shared<spdlog::sinks::stderr_sink_st>());
+  logger_->set_pattern("%Y-%m-%d %T.%e %v");
+  logger_->flush_on(spdlog::level::info);
+}
+
+void Log::write(std::string_view line) const {
+  logger_->log(spdlog::level::info, spdlog::string_view_t(line.data(), line.size()));
+}
+
+}  // namespace potluck::host

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+namespace spdlog {
+class logger;
+}
+
+namespace potluck::host {
+
+// The node's log. It rotates, so it takes at most two megabytes.
+class Log {
+ public:
+  Log(const std::string& file, bool also_to_stderr);
+  void write(std::string_view line) const;
+
+ private:
+  std::shared_ptr<spdlog::logger> logger_;
+};
+
+}  // namespace potluck::host

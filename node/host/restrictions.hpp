@@ -1,0 +1,34 @@
+// The layers of confinement that need no namespace: Landlock, seccomp and capabilities.
+#pragma once
+
+#include <string>
+
+#include "node/host/posix.hpp"
+
+namespace potluck::host {
+
+enum class Access : std::uint8_t { read, write, device };
+
+// Denies all access to files but what is allowed; on newer kernels also signals and abstract sockets
+// that lead out of the task.
+class Ruleset {
+ public:
+  Ruleset();
+  void allow(const std::string& path, Access access);
+  Fd finish() { return std::move(ruleset_); }
+
+ private:
+  Fd ruleset_;
+  std::uint64_t handled_ = 0;
+};
+
+// Safe to call between vfork and exec. False on failure.
+bool enforce_ruleset(int ruleset);
+
+// No capabilities, none to be regained, and no way for a task to read this process.
+void drop_privileges();
+
+// Without a network of its own, a process may not have sockets at all.
+void filter_system_calls(bool own_network);
+
+}  // namespace potluck::host

@@ -1,0 +1,214 @@
+#include "node/host/sandbox.hpp"
+
+#include <fcntl.h>
+#include <net/if.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/mount.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <filesystem>
+
+#include "node/host/home.hpp"
+#include "node/host/restrictions.hpp"
+#include "protocol/files.hpp"
+#include "protocol/text.hpp"
+
+namespace potluck::host {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* task_directory = "/task";
+constexpr std::array<const char*, 5> devices{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"};
+
+constexpr std::uint64_t writable = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV;
+constexpr std::uint64_t read_only = writable | MOUNT_ATTR_RDONLY;
+constexpr std::uint64_t device = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC | MOUNT_ATTR_RDONLY;
+
+// Who the user is inside. Never 0, which would regain capabilities at every exec.
+uid_t inner_id(uid_t outer) { return outer == 0 ? nobody : outer; }
+
+void map_ids(pid_t child, const SandboxPlan& plan) {
+  const auto write = [child](std::string_view file, const std::string& text) {
+    write_all(open_at(AT_FDCWD, sprint("/proc/{}/{}", child, file), O_WRONLY).get(), text);
+  };
+  const uid_t user = plan.become_nobody ? nobody : geteuid();
+  const gid_t group = plan.become_nobody ? nobody : getegid();
+  if (!plan.become_nobody) write("setgroups", "deny");
+  write("uid_map", sprint("{} {} 1", inner_id(user), user));
+  write("gid_map", sprint("{} {} 1", inner_id(group), group));
+}
+
+std::vector<std::string> readable_directories(const SandboxPlan& plan) {
+  std::vector<std::string> paths(system_directories.begin(), system_directories.end());
+  paths.insert(paths.end(), plan.exposed.begin(), plan.exposed.end());
+  std::erase_if(paths, [](const std::string& path) { return access(path.c_str(), F_OK) != 0; });
+  return paths;
+}
+
+// Builds the file system that tasks see. Sources are taken hold of first, while their paths still work.
+class Root {
+ public:
+  void bind(int directory, const std::string& source, std::string target, std::uint64_t attributes) {
+    Fd tree(check(open_tree(directory, source.c_str(), OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE), "bind",
+                  source));
+    restrict_mount(tree.get(), "", AT_EMPTY_PATH | AT_RECURSIVE, attributes);
+    entries_.push_back({std::move(target), std::move(tree), "", attributes == device});
+  }
+
+  void link(std::string path, std::string target) { entries_.push_back({std::move(path), {}, std::move(target)}); }
+
+  void enter(const std::string& hidden) {
+    check(mount("tmpfs", "/tmp", "tmpfs", MS_NOSUID | MS_NODEV, "mode=755"), "mount a new root");
+    check(chdir("/tmp"), "enter the new root");
+    std::ranges::stable_sort(entries_, {}, &Entry::path);
+    for (const Entry& entry : entries_) place(entry);
+    mount_new("proc", "proc", MS_RDONLY | MS_NOEXEC, "hidepid=invisible");
+    mount_new("dev/shm", "tmpfs", 0, "mode=755");
+    if (std::error_code unreachable; fs::exists(hidden.substr(1), unreachable)) {
+      mount_new(hidden.substr(1), "tmpfs", MS_RDONLY, "mode=755");
+    }
+    check(syscall(SYS_pivot_root, ".", "."), "change the root");
+    check(umount2(".", MNT_DETACH), "leave the old root");
+    restrict_mount(AT_FDCWD, "/", 0, read_only);
+  }
+
+ private:
+  struct Entry {
+    std::string path;
+    Fd tree;
+    std::string link_target;
+    bool is_file = false;
+  };
+
+  static void restrict_mount(int directory, const char* path, unsigned flags, std::uint64_t attributes) {
+    mount_attr change{.attr_set = attributes};
+    check(mount_setattr(directory, path, flags, &change, sizeof change), "restrict a mount");
+  }
+
+  static void mount_new(const std::string& path, const char* type, unsigned long flags, const char* options) {
+    fs::create_directories(path);
+    check(mount(type, path.c_str(), type, MS_NOSUID | MS_NODEV | flags, options), "mount", "/" + path);
+  }
+
+  static void place(const Entry& entry) {
+    const fs::path path = entry.path.substr(1);
+    fs::create_directories(entry.tree && !entry.is_file ? path : fs::path(".") / path.parent_path());
+    if (!entry.tree) {
+      fs::create_symlink(entry.link_target, path);
+      return;
+    }
+    if (entry.is_file) open_at(AT_FDCWD, path, O_WRONLY | O_CREAT, S_IRUSR);
+    check(move_mount(entry.tree.get(), "", AT_FDCWD, path.c_str(), MOVE_MOUNT_F_EMPTY_PATH), "mount", entry.path);
+  }
+
+  std::vector<Entry> entries_;
+};
+
+void add_system(Root& root, const SandboxPlan& plan) {
+  check(mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), "make mounts private");
+  for (const std::string& path : readable_directories(plan)) {
+    if (fs::is_symlink(path) && is_within(fs::canonical(path).native(), "/usr")) {
+      root.link(path, read_link(AT_FDCWD, path));
+    } else {
+      root.bind(AT_FDCWD, path, path, read_only);
+    }
+  }
+  for (const char* path : devices) root.bind(AT_FDCWD, path, path, device);
+  root.link("/dev/fd", "/proc/self/fd");
+  root.link("/dev/stdin", "/proc/self/fd/0");
+  root.link("/dev/stdout", "/proc/self/fd/1");
+  root.link("/dev/stderr", "/proc/self/fd/2");
+}
+
+// Raw calls: the C library's would try to reach threads that this process does not have.
+void become_nobody() {
+  check(syscall(SYS_setgroups, 0, nullptr), "drop groups");
+  check(syscall(SYS_setresgid, nobody, nobody, nobody), "change the group");
+  check(syscall(SYS_setresuid, nobody, nobody, nobody), "change the user");
+}
+
+// Programs that talk to their own helpers over localhost then work.
+void bring_up_loopback() {
+  const Fd control(check(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0), "make a socket"));
+  ifreq request{};
+  std::string_view("lo").copy(request.ifr_name, IFNAMSIZ);
+  request.ifr_flags = IFF_UP;
+  check(ioctl(control.get(), SIOCSIFFLAGS, &request), "bring up loopback");
+}
+
+// An alias must not cover anything that tasks need.
+bool can_hold_alias(const std::string& alias, const SandboxPlan& plan) {
+  std::vector<std::string> needed = readable_directories(plan);
+  needed.insert(needed.end(), {"/dev", "/proc", task_directory});
+  return !alias.empty() &&
+         std::ranges::none_of(needed, [&alias](const std::string& path) { return is_within(alias, path); });
+}
+
+}  // namespace
+
+pid_t fork_runner(const SandboxPlan& plan) {
+  if (!plan.namespaces) return check(fork(), "start a runner");
+  Pipe mapped = make_pipe();
+  constexpr long flags =
+      CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS | SIGCHLD;
+  const auto child = static_cast<pid_t>(check(syscall(SYS_clone, flags, 0, 0, 0, 0), "create namespaces"));
+  if (child == 0) {
+    mapped.writer = {};
+    if (read_all(mapped.reader.get()).empty()) _exit(1);
+    return 0;
+  }
+  map_ids(child, plan);
+  write_all(mapped.writer.get(), "go");
+  return child;
+}
+
+Sandbox confine(const SandboxPlan& plan, const std::string& workspace, const std::string& alias) {
+  const Home home(plan.home);
+  Sandbox sandbox{.folders = open_directory(AT_FDCWD, home.folders())};
+  const Fd workspaces = open_directory(AT_FDCWD, home.workspaces());
+  Root root;
+  if (plan.namespaces) add_system(root, plan);
+  if (plan.namespaces && plan.become_nobody) become_nobody();
+  umask(S_IWGRP | S_IWOTH);
+  sandbox.work = open_parent(workspaces.get(), workspace + "/task/.").first;
+  sandbox.scratch.push_back(open_parent(workspaces.get(), workspace + "/tmp/.").first);
+
+  Ruleset ruleset;
+  if (plan.namespaces) {
+    root.bind(sandbox.work.get(), ".", task_directory, writable);
+    root.bind(sandbox.scratch.front().get(), ".", sandbox.temporary = "/tmp", writable);
+    if (can_hold_alias(alias, plan)) root.bind(sandbox.work.get(), ".", alias, writable);
+    root.enter(plan.home);
+    sandbox.scratch.push_back(open_directory(AT_FDCWD, "/dev/shm"));
+    bring_up_loopback();
+    check(chdir(task_directory), "enter", task_directory);
+    ruleset.allow("/", Access::read);
+  } else {
+    sandbox.temporary = home.workspaces() + "/" + workspace + "/tmp";
+    check(fchdir(sandbox.work.get()), "enter the workspace");
+    check(prctl(PR_SET_CHILD_SUBREAPER, 1), "adopt orphans");
+    for (const std::string& path : readable_directories(plan)) ruleset.allow(path, Access::read);
+    ruleset.allow("/proc", Access::read);
+  }
+  for (const char* path : devices) ruleset.allow(path, Access::device);
+  for (const std::string& path : {std::string("."), sandbox.temporary, std::string("/dev/shm")}) {
+    ruleset.allow(path, Access::write);
+  }
+  sandbox.ruleset = ruleset.finish();
+
+  const rlimit no_core_files{0, 0};
+  check(setrlimit(RLIMIT_CORE, &no_core_files), "limit core files");
+  drop_privileges();
+  filter_system_calls(plan.namespaces);
+  return sandbox;
+}
+
+}  // namespace potluck::host
