@@ -1,0 +1,5 @@
+add_subdirectory(sim)
+potluck_library(testbed potluck_cli)
+add_executable(potluck-testbed main.cpp)
+target_link_libraries(potluck-testbed PRIVATE potluck_testbed)
+add_dependencies(potluck-testbed potluck)

@@ -1,0 +1,1 @@
+potluck_library(sim potluck_core)
