@@ -94,7 +94,9 @@ class Adaptive final : public Policy {
       if (count == 0) return;
       excess -= count;
       offered.insert(peer->id());
-      decision.moves.emplace_back(Offer{peer->id(), backlog.job->id(), count});
+      // A peer that has found a few tasks by itself meanwhile should still take its share.
+      const std::uint32_t threshold = std::max(1U, count / peer->member->profile.slots / 2);
+      decision.moves.emplace_back(Offer{peer->id(), backlog.job->id(), count, threshold});
     }
   }
 

@@ -62,9 +62,9 @@ class Sender final : public Policy {
         decision.moves.emplace_back(Offer{peer->id(), arrival.job, 1, threshold_});
         return waiting_ = true;
       }
-      // The task stays, unless it cannot run here. The rest of its job counts as arriving after a pause;
-      // otherwise every task of a large job would spend its probes while the pool is full of the first few.
-      if (backlog->runnable) --arrival.undecided;
+      // A lone task stays, unless it cannot run here. While its job has more, the search begins again after
+      // a pause; otherwise they would all spend their probes while the pool is full of the first few.
+      if (backlog->runnable && arrival.undecided == 1) arrival.undecided = 0;
       arrival.not_before = situation.now + pause_;
     }
     if (arrival.undecided > 0) decision.revisit_at(arrival.not_before);

@@ -152,6 +152,8 @@ class Reader {
       copy(3);
     } else if (rest_.starts_with("<<")) {
       read_here_document_word();
+    } else if (rest_.starts_with(">>")) {
+      copy(2);  // What is appended to is an input too.
     } else if (rest_.starts_with("((")) {
       read_arithmetic(2);
     } else if (rest_.starts_with(">&") || rest_.starts_with(">|") || rest_.starts_with("<&")) {

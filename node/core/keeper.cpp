@@ -127,7 +127,7 @@ void Keeper::on_report(const Member& holder, Report report) {
     if (doubtful && receiver && !receiver->profile.addresses.empty()) links_.connect(hand_off.to);
   }
   requeue(*ledger, ledger->claims.update(holder.id, report, context_.now() + working_patience));
-  acknowledge(*ledger, holder.id, report.claimed, partners_for(report));
+  acknowledge(*ledger, holder.id, report.claimed, partners_for(holder, report));
   settle(*ledger);
 }
 
@@ -194,9 +194,11 @@ void Keeper::acknowledge(Ledger& ledger, NodeId holder, const TaskSet& claimed, 
 }
 
 // The lead hears from every holder, so near a job's end its view is fresher than gossip. It passes that
-// on: peers with tasks to spare to a holder that has none, and idle peers to one that has many.
-std::vector<Hint> Keeper::partners_for(const Report& report) const {
+// on: peers with tasks to spare to a holder that has none, and idle peers to one with a last few,
+// which a thief would be unlikely to find.
+std::vector<Hint> Keeper::partners_for(const Member& holder, const Report& report) const {
   std::vector<Hint> hints;
+  if (!is_nearly_through(report.waiting, holder.profile)) return hints;
   for (const Peer& peer : view_.peers()) {
     if ((report.waiting == 0 ? peer.load.surplus : peer.load.spare) > 0) hints.push_back(view_.hint_of(peer));
   }

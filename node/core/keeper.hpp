@@ -51,7 +51,7 @@ class Keeper {
   void settle(Ledger& ledger);
   void end(Ledger& ledger, JobState state);
   void expire(JobId job);
-  [[nodiscard]] std::vector<Hint> partners_for(const Report& report) const;
+  [[nodiscard]] std::vector<Hint> partners_for(const Member& holder, const Report& report) const;
   [[nodiscard]] std::string obstacle_to(const Ledger& ledger) const;
 
   Context& context_;

@@ -8,13 +8,16 @@ namespace potluck {
 namespace {
 
 constexpr Duration report_delay = 50ms;  // One report, and one write at the lead, then covers many tasks.
+constexpr Duration closing_delay = 5ms;  // Near the end, the lead passes this news on to idle nodes.
 constexpr Duration redial_delay = 1s;
 
 }  // namespace
 
 void Reporter::changed(Holding& holding) {
   const bool reachable = links_.is_up(holding.lead->id) || view_.find(holding.lead->id) != nullptr;
-  report_at(holding, context_.now() + (reachable ? report_delay : redial_delay));
+  const Duration delay =
+      is_nearly_through(holding.waiting(), context_.identity.profile()) ? closing_delay : report_delay;
+  report_at(holding, context_.now() + (reachable ? delay : redial_delay));
 }
 
 void Reporter::ended(Holding& holding, Result result) {

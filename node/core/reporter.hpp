@@ -8,6 +8,8 @@
 
 namespace potluck {
 
+inline bool is_nearly_through(std::uint32_t waiting, const Profile& holder) { return waiting <= 2 * holder.slots; }
+
 class Reporter {
  public:
   Reporter(Context& context, View& view, Links& links, LocalQueue& queue)

@@ -1,0 +1,24 @@
+file(GLOB sources CONFIGURE_DEPENDS
+  *.cpp support/*.cpp protocol/*.cpp config/*.cpp overlay/*.cpp balancing/*.cpp node/*.cpp end_to_end/*.cpp)
+add_executable(potluck-tests ${sources})
+target_link_libraries(potluck-tests PRIVATE potluck_sim potluck_testbed)
+target_compile_options(potluck-tests PRIVATE -O0)
+target_compile_definitions(potluck-tests PRIVATE POTLUCK_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+add_dependencies(potluck-tests potluck-testbed)
+
+# One CTest entry for each file of tests.
+list(FILTER sources INCLUDE REGEX "_test\\.cpp$")
+foreach(source ${sources})
+  file(RELATIVE_PATH file ${CMAKE_CURRENT_SOURCE_DIR} ${source})
+  string(REPLACE "_test.cpp" "" name ${file})
+  add_test(NAME ${name} COMMAND potluck-tests --source-file=*tests/${file})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600 SKIP_REGULAR_EXPRESSION "test cases: +0 \\|")
+endforeach()
+
+add_test(NAME demo COMMAND ${PROJECT_SOURCE_DIR}/testbed/demo.sh)
+set_tests_properties(demo PROPERTIES TIMEOUT 600 ENVIRONMENT POTLUCK_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+
+file(GLOB bench_sources CONFIGURE_DEPENDS bench/*.cpp)
+add_executable(potluck-bench ${bench_sources})
+target_link_libraries(potluck-bench PRIVATE potluck_testbed)
+add_dependencies(potluck-bench potluck)

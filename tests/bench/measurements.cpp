@@ -1,0 +1,211 @@
+#include "tests/bench/measurements.hpp"
+
+#include <fcntl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <iostream>
+#include <thread>
+
+#include "protocol/limits.hpp"
+#include "protocol/text.hpp"
+#include "testbed/local_pool.hpp"
+#include "testbed/process.hpp"
+
+namespace potluck::bench {
+namespace {
+
+using Words = std::vector<std::string>;
+using testbed::output_of;
+
+// On the disk that holds the user's temporary files, as a node's home would be on a disk.
+class Pool : public testbed::LocalPool {
+ public:
+  Pool(std::uint32_t nodes, std::uint32_t slots) : LocalPool(directory()) {
+    up({.nodes = nodes, .slots = slots, .node_options = {"--exit-when-idle", "10m"}});
+  }
+  Pool(const Pool&) = delete;
+  Pool& operator=(const Pool&) = delete;
+  ~Pool() {
+    try {
+      std::ignore = down();
+      host::remove_tree(AT_FDCWD, directory());
+    } catch (const std::exception& error) {
+      std::cerr << error.what() << '\n';
+    }
+  }
+
+  [[nodiscard]] testbed::Invocation at_first(const Words& words) const {
+    return {.words = command(1, words), .directory = directory(), .environment = {"PATH=/usr/bin:/bin"}};
+  }
+
+  [[nodiscard]] pid_t first_pid() const { return std::stoi(host::read_file(home(1) + "/node.pid").value()); }
+
+ private:
+  static std::string directory() {
+    return std::filesystem::temp_directory_path() / sprint("potluck-bench-{}", getpid());
+  }
+};
+
+struct Work {
+  std::uint32_t nodes;
+  std::uint32_t slots;
+  std::uint32_t tasks;
+  Words command;
+};
+
+double seconds_of(const std::function<void()>& action) {
+  const Instant start = host::now().instant;
+  action();
+  return to_seconds(host::now().instant - start);
+}
+
+double median(std::vector<double> values) {
+  std::ranges::sort(values);
+  return (values[values.size() / 2] + values[(values.size() - 1) / 2]) / 2;
+}
+
+double number_after(const std::string& text, std::string_view label) {
+  if (!text.contains(label)) throw std::runtime_error(sprint("expected {} in {}", label, cited(text)));
+  return std::stod(text.substr(text.find(label) + label.size()));
+}
+
+double mebibytes(pid_t process, std::string_view file, std::string_view field) {
+  return number_after(host::read_file(sprint("/proc/{}/{}", process, file)).value(), field) / limits::kib;
+}
+
+// The floor: vfork and exec, and nothing else.
+void start_bare(char* const* words, char* const* environment) {
+  if (vfork() == 0) {
+    execve(words[0], words, environment);
+    _exit(127);
+  }
+}
+
+void spawn_bare(const Work& work) {
+  const std::vector<char*> words = host::pointers_to(work.command);
+  const std::vector<char*> environment = host::pointers_to({});
+  for (std::uint32_t started = 0, ended = 0; ended < work.tasks; ++ended) {
+    for (; started < work.tasks && started - ended < work.nodes * work.slots; ++started)
+      start_bare(words.data(), environment.data());
+    if (int status = 0; wait(&status) < 0 || status != 0) throw std::runtime_error("a bare command failed");
+  }
+}
+
+struct Contender {
+  std::string name;
+  std::function<double()> run;
+  std::vector<double> seconds;
+};
+
+// They take turns, so that a machine whose speed drifts treats all alike.
+std::vector<Contender> race(const Plan& plan, const Work& work) {
+  const Pool pool(work.nodes, work.slots);
+  const std::string command = join(work.command, " ");
+  Words job{"run", "--repeat", std::to_string(work.tasks)};
+  job.insert(job.end(), work.command.begin(), work.command.end());
+  const std::string xargs =
+      sprint("seq {} | env -i xargs -P{} -I{{}} {}", work.tasks, work.nodes * work.slots, command);
+  std::vector<Contender> contenders{
+      {"bare spawn", [&] { return seconds_of([&] { spawn_bare(work); }); }},
+      {"potluck", [&] { return seconds_of([&] { output_of(pool.at_first(job)); }); }},
+      {"xargs", [&] { return seconds_of([&] { output_of({{"sh", "-c", xargs}}); }); }},
+  };
+  for (const auto& [name, mode] : {std::pair("Work Queue", "workqueue"), std::pair("TaskVine", "taskvine")}) {
+    const std::string line = sprint("{} {} --workers {} --slots {} --tasks {} -- {}", plan.peer, mode, work.nodes,
+                                    work.slots, work.tasks, command);
+    // Their scratch files go into memory, which is their best case.
+    const testbed::Invocation peer{.words = {"sh", "-c", line}, .environment = {"TMPDIR=/dev/shm"}};
+    if (!plan.peer.empty())
+      contenders.push_back({name, [peer] { return number_after(output_of(peer), "\"seconds\":"); }});
+  }
+  for (int run = 0; run < plan.runs; ++run) {
+    for (Contender& contender : contenders) contender.seconds.push_back(contender.run());
+  }
+  std::cout << sprint("\n{} x `{}` on {} of {}\n\n", work.tasks, command, counted(work.nodes, "node"),
+                      counted(work.slots, "slot"));
+  return contenders;
+}
+
+std::string seconds_in_words(const std::vector<double>& seconds) {
+  return sprint("{:.2f} ({:.2f} to {:.2f})", median(seconds), std::ranges::min(seconds), std::ranges::max(seconds));
+}
+
+void measure_spawning(const Plan& plan) {
+  const Work work{4, 1, 10'000, {"/bin/true"}};
+  const std::vector<Contender> contenders = race(plan, work);
+  std::cout << "| | Seconds | Tasks a second | Of the bare rate | potluck's rate over it |\n|---|---|---|---|---|\n";
+  for (const Contender& each : contenders) {
+    const double seconds = median(each.seconds);
+    std::cout << sprint("| {} | {} | {:.0f} | {:.0f}% | {:.2f} |\n", each.name, seconds_in_words(each.seconds),
+                        work.tasks / seconds, 100 * median(contenders[0].seconds) / seconds,
+                        seconds / median(contenders[1].seconds));
+  }
+}
+
+void measure_spreading(const Plan& plan) {
+  const Work work{16, 4, 3200, {"/bin/sleep", "0.1"}};
+  const double ideal = 0.1 * work.tasks / (work.nodes * work.slots);
+  const std::vector<Contender> contenders = race(plan, work);
+  std::cout << sprint("| | Seconds | Over the ideal {:.1f} s |\n|---|---|---|\n", ideal);
+  for (const Contender& each : contenders) {
+    std::cout << sprint("| {} | {} | {:.1f}% |\n", each.name, seconds_in_words(each.seconds),
+                        100 * (median(each.seconds) / ideal - 1));
+  }
+}
+
+void measure_submitting(const Plan& plan) {
+  std::vector<double> milliseconds;
+  std::vector<double> peaks;
+  std::vector<double> growths;
+  for (int run = 0; run < plan.runs; ++run) {
+    const Pool pool(1, 1);
+    const double before = mebibytes(pool.first_pid(), "status", "VmRSS:");
+    testbed::Outcome outcome;
+    milliseconds.push_back(1000 * seconds_of([&] {
+                             outcome = testbed::run(pool.at_first({"submit", "--array", "1-1000000", "sleep", "{}"}));
+                           }));
+    if (outcome.status != 0) throw std::runtime_error(outcome.err);
+    peaks.push_back(static_cast<double>(outcome.peak_bytes) / limits::mib);
+    growths.push_back(mebibytes(pool.first_pid(), "status", "VmHWM:") - before);
+  }
+  std::cout << sprint(
+      "\n`potluck submit --array 1-1000000 sleep {{}}`\n\n| Time | The command's peak memory | The node's growth |\n"
+      "|---|---|---|\n| {:.1f} ms | {:.1f} MiB | {:.1f} MiB |\n",
+      median(milliseconds), median(peaks), median(growths));
+}
+
+void measure_idling() {
+  const Pool pool(4, 1);
+  const pid_t node = pool.first_pid();
+  const pid_t launcher = std::stoi(host::read_file(sprint("/proc/{0}/task/{0}/children", node)).value());
+  std::cout
+      << "\nAn idle node in a pool of 4, with its launcher\n\n| | Resident, summed | Proportional |\n|---|---|---|\n";
+  for (const char* when : {"new", "after a job of 10000 tasks"}) {
+    std::this_thread::sleep_for(3s);  // Runners retire after one.
+    const auto both = [&](std::string_view field) {
+      return mebibytes(node, "smaps_rollup", field) + mebibytes(launcher, "smaps_rollup", field);
+    };
+    std::cout << sprint("| {} | {:.1f} MiB | {:.1f} MiB |\n", when, both("Rss:"), both("Pss:"));
+    if (when == std::string_view("new")) output_of(pool.at_first({"run", "--repeat", "10000", "/bin/true"}));
+  }
+}
+
+}  // namespace
+
+void measure(const Plan& plan) {
+  const auto wanted = [&plan](std::string_view name) { return plan.only.empty() || plan.only == name; };
+  std::cout << std::unitbuf
+            << sprint("Medians of {}, on {}.\n", counted(plan.runs, "run"),
+                      counted(std::thread::hardware_concurrency(), "core"));
+  if (plan.peer.empty()) std::cout << "Work Queue and TaskVine are not measured: there is no --peer command.\n";
+  // First, while this process is small: a child's peak memory counts its parent's.
+  if (wanted("submit")) measure_submitting(plan);
+  if (wanted("idle")) measure_idling();
+  if (wanted("spawn")) measure_spawning(plan);
+  if (wanted("spread")) measure_spreading(plan);
+}
+
+}  // namespace potluck::bench

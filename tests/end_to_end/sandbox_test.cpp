@@ -1,0 +1,181 @@
+// What a task can do, and what is left when it ends. Everything that tasks try here was made by the test.
+
+#include <unistd.h>
+
+#include <csignal>
+#include <filesystem>
+
+#include "protocol/text.hpp"
+#include "tests/support/site.hpp"
+
+namespace potluck::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+// A task with a grandchild in a session of its own. Two processes sleep.
+std::string with_stray_child(const std::string& length) { return sprint("(setsid sleep {0} &); sleep {0}", length); }
+
+// Prints the name of each thing that worked. Paths come in variables, which submission does not look at.
+constexpr const char* trespasser = R"(
+  try() { name=$1; shift; "$@" >/dev/null 2>&1 && echo "$name"; }
+  try read cat "$SITE/private"
+  try write sh -c 'echo x > "$SITE/private"'
+  try create touch "$SITE/new"
+  try key cat "$NODE/data/key"
+  try network bash -c 'exec 3<>"/dev/tcp/127.0.0.1/$PORT"'
+  try namespace unshare --user true
+  try runner cat "/proc/$PPID/environ"
+  ls /proc/self/fd | xargs
+)";
+
+Words trespass(const Site& site, const std::string& home, const std::string& addresses) {
+  site.write("../private", "the owner's");
+  return {"run",
+          "--repeat",
+          "1",
+          "--env",
+          "SITE=" + site.root(),
+          "--env",
+          "NODE=" + home,
+          "--env",
+          sprint("PORT={}", std::stoi(addresses.substr(addresses.find(':') + 1))),
+          trespasser};
+}
+
+// Standard input, output and error, and the one with which `ls` reads the list.
+constexpr std::string_view nothing_worked = "0 1 2 3\n";
+
+TEST_CASE("P1: nothing survives a cancelled or finished task, and only then is the slot free") {
+  const Site site(1, 1);
+  const std::string length = unique_sleep();
+  site.line({"submit", with_stray_child(length)});
+  REQUIRE(eventually([&] { return sleepers(length).size() == 2; }));
+  site.line({"cancel", "last"});
+  site.line({"run", "true"});
+  CHECK(sleepers(length).empty());
+
+  site.line({"run", sprint("setsid sleep {} & sleep 0.1", length)});
+  CHECK(sleepers(length).empty());
+}
+
+TEST_CASE("P2: tasks die with a killed node, and a restart clears what is left") {
+  const Site site(1, 1);
+  const std::string length = unique_sleep();
+  site.line({"submit", "touch file; " + with_stray_child(length)});
+  REQUIRE(eventually([&] { return sleepers(length).size() == 2; }));
+  site.kill_node(1);
+  CHECK(eventually([&] { return sleepers(length).empty(); }));
+  const std::string workspaces = site.pool().home(1) + "/data/slots";
+  fs::create_directories(workspaces + "/left-by-a-power-cut/task");
+  site.line({"up", "--slots", "0"});
+  CHECK(eventually([&] { return fs::is_empty(workspaces); }));
+}
+
+TEST_CASE("P3: a task that dies of a signal has failed, and the signal is named") {
+  const Site site(1);
+  const Outcome outcome = site.potluck({"run", "kill -SEGV $$"});
+  CHECK(outcome.status == 1);
+  CHECK_CONTAINS(outcome.err, "killed by SIGSEGV");
+  CHECK(site.json({"results", "--json", "last"}).at(0).at("signal") == "SIGSEGV");
+  CHECK(site.potluck({"exec", "-c", "kill -PIPE $$"}).status == 128 + SIGPIPE);
+  CHECK(!site.has("potluck-out"));
+}
+
+TEST_CASE("P4: a task's stdin is at its end") {
+  CHECK(Site(1).potluck({"run", "--repeat", "2", "wc", "-c"}, "the user's own input").out == "0\n0\n");
+}
+
+TEST_CASE("P5: tasks do not see the node's environment, or the user's unless asked") {
+  const Site site;
+  const auto with_secret = [&site](const Words& words) {
+    testbed::Invocation invocation = site.at(1, words);
+    invocation.environment.emplace_back("SECRET=hunter2");
+    return invocation;
+  };
+  testbed::Process node(with_secret({"up", "--foreground", "--listen", "127.0.0.1:0"}));
+  REQUIRE(eventually([&] { return site.potluck({"nodes"}).status == 0; }));
+  const Bytes seen = testbed::run(with_secret({"run", "env; cat /proc/[0-9]*/environ"})).out;
+  CHECK_CONTAINS(seen, "OMP_NUM_THREADS=1");
+  CHECK(!seen.contains("hunter2"));
+  CHECK(testbed::run(with_secret({"run", "--env", "SECRET", "printenv", "SECRET"})).out == "hunter2\n");
+  CHECK(testbed::run(with_secret({"run", "--env-all", "printenv", "SECRET"})).out == "hunter2\n");
+}
+
+TEST_CASE("a task cannot reach the owner's files, the node, or the network") {
+  const Site site(1);
+  const std::string addresses = site.json({"up", "--json"}).at(0).at("addresses");
+  CHECK(site.potluck(trespass(site, site.pool().home(1), addresses)).out == nothing_worked);
+
+  site.line({"up", "--expose", site.root() + "/pool"});  // Even then the node's home stays hidden.
+  CHECK(site.line({"run", "--env", "NODE=" + site.pool().home(1), "ls -A \"$NODE\""}).empty());
+  // An exposed directory is read-only, and root's tasks do not own what root does.
+  site.shell("cd ../pool; chmod 777 .; echo x > open; echo x > closed; chmod 666 open; chmod 600 closed");
+  CHECK(site.line({"run", "--env", "DIR=" + site.root() + "/pool",
+                   "cd $DIR; cat open; echo y > open || touch new || echo refused"}) == "x\nrefused");
+  CHECK(site.potluck({"run", "cat", site.root() + "/pool/closed"}).status == (geteuid() == 0 ? 1 : 0));
+
+  // Every process that it can signal is its own.
+  const testbed::Process bystander({{"sleep", unique_sleep()}});
+  CHECK(site.potluck({"run", sprint("kill -0 {}", bystander.pid())}).status == 1);
+  CHECK(site.line({"run", "kill -KILL $PPID; kill -STOP $PPID; echo unharmed"}) == "unharmed");
+}
+
+TEST_CASE("the same holds for a node of an ordinary user" * doctest::skip(geteuid() != 0)) {
+  const Site site;
+  fs::copy(testbed::sibling_program("potluck"), site.root());
+  site.write("../private", "");
+  site.shell("chown -R 4242:4242 ..");
+  const auto as_user = [&site](const Words& words) {
+    testbed::Invocation invocation = site.at(1, words);
+    invocation.words.front() = site.root() + "/potluck";
+    invocation.words.insert(invocation.words.begin(), {"setpriv", "--reuid=4242", "--regid=4242", "--clear-groups"});
+    return testbed::run(invocation);
+  };
+  const Fields node = parse_json(as_user({"up", "--json", "--listen", "127.0.0.1:0"}).out).at(0);
+  CHECK(node.at("takes_guests") == "true");
+  CHECK(as_user(trespass(site, site.pool().home(1), node.at("addresses"))).out == nothing_worked);
+  CHECK(as_user({"run", "--output", "d", "mkdir -p d/e; seq 99999 > d/e/f; chmod 0 d/e/f d/e d ."}).status == 0);
+  CHECK((site.read("d/e/f") == site.shell("seq 99999")));
+}
+
+TEST_CASE("without namespaces a node confines what it can, and runs only its own jobs") {
+  const Site site(1, 0);
+  site.write("start", "echo 0 > /proc/sys/user/max_user_namespaces; exec \"$@\"");
+  testbed::Invocation start =
+      site.at(2, {"join", site.line({"invite"}), "--json", "--listen", "127.0.0.1:0", "--slots", "1"});
+  start.words.insert(start.words.begin(), {"unshare", "--map-root-user", "sh", "-e", "start"});
+  const Outcome started = testbed::run(start);
+  CHECK_CONTAINS(started.err, "only partly confined");
+  CHECK_CONTAINS(site.potluck({"submit", "true"}).err, "no node that is up");
+
+  const std::string addresses = parse_json(started.out).at(0).at("addresses");
+  CHECK(site.potluck_at(2, trespass(site, site.pool().home(2), addresses)).out == nothing_worked);
+  const std::string length = unique_sleep();
+  site.line({"submit", with_stray_child(length)}, 2);
+  REQUIRE(eventually([&] { return sleepers(length).size() == 2; }));
+  site.kill_node(2);
+  CHECK(eventually([&] { return sleepers(length).empty(); }));
+}
+
+TEST_CASE("a task finds nothing of the one before it") {
+  const Site site(1, 1);
+  const std::string deep = "(for level in $(seq 300); do mkdir -p $D && cd $D; done)";
+  const Bytes found = site.output(
+      {"run", "--repeat", "3", "--env", "D=d",
+       "find . $TMPDIR /dev/shm -mindepth 1; touch file /dev/shm/x; cd $TMPDIR; " + deep + "; chmod 0 d ."});
+  CHECK(found.empty());
+}
+
+TEST_CASE("ordinary programs work inside") {
+  const Site site(1);
+  site.write("hello.cpp",
+             "#include <cstdio>\n#include <thread>\nint main() { std::thread(std::puts, \"hello\").join(); }\n");
+  site.write("plain", "echo no first line\n");
+  site.shell("chmod +x plain");
+  CHECK(site.output({"run", "c++ -pthread -o /tmp/hello hello.cpp && /tmp/hello > /dev/stdout"}) == "hello\n");
+  CHECK(site.output({"run", "./plain", "x"}) == "no first line\n");
+}
+
+}  // namespace
+}  // namespace potluck::test

@@ -1,0 +1,64 @@
+#include "node/host/store.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "tests/support/site.hpp"
+
+namespace potluck::test {
+namespace {
+
+constexpr JobId job{42};
+
+NewResult result_at(std::uint32_t position, std::uint32_t task) { return {job, position, {.task = Task{task}}}; }
+
+Rows execute(host::Store& store, const StoreRequest& request) { return store.execute(std::span(&request, 1)).at(0); }
+
+struct Stored {
+  Stored() {
+    host::Store store(path, AT_FDCWD);
+    store.recover();
+    LedgerSummary summary{{.id = job, .tasks = 9, .succeeded = 1}, TaskSet(Task{5})};
+    execute(store, {{NewJob{std::make_shared<Job>(Job{{.id = job}, {"spec"}})}, summary, result_at(1, 5),
+                     result_at(2, 9), result_at(3, 2)}});
+  }
+  Site site;
+  std::string path = site.path("ledger.sqlite");
+};
+
+TEST_CASE_FIXTURE(Stored, "an unfinished ledger comes back, with the results since its summary") {
+  const Recovered recovered = host::Store(path, AT_FDCWD).recover();
+  CHECK(recovered.boot == 2);
+  const UnfinishedLedger& ledger = recovered.ledgers.at(0);
+  CHECK(ledger.spec.body == "spec");
+  CHECK(ledger.summary.done == TaskSet(Task{5}));
+  REQUIRE(ledger.later_results.size() == 2);
+  CHECK(ledger.later_results[0].task == Task{9});
+}
+
+TEST_CASE_FIXTURE(Stored, "results are read by position or by task") {
+  host::Store store(path, AT_FDCWD);
+  CHECK(execute(store, {.query = SelectResults{job, false, 2, 3, 10}}).results.at(0).task == Task{2});
+  const Rows rows = execute(store, {.query = SelectResults{job, true, 0, 8, 10}});
+  REQUIRE(rows.results.size() == 2);
+  CHECK(rows.results[1].task == Task{5});
+}
+
+TEST_CASE_FIXTURE(Stored, "a second result for a task is refused, and its whole request with it") {
+  {
+    host::Store store(path, AT_FDCWD);
+    CHECK_THROWS(execute(store, {{result_at(4, 1), result_at(5, 9)}}));
+  }
+  CHECK(host::Store(path, AT_FDCWD).recover().ledgers.at(0).later_results.size() == 2);
+}
+
+TEST_CASE_FIXTURE(Stored, "a newer format is refused untouched") {
+  constexpr off_t last_byte_of_user_version = 63;
+  REQUIRE(pwrite(host::open_at(AT_FDCWD, path, O_WRONLY).get(), "\x09", 1, last_byte_of_user_version) == 1);
+  const Bytes before = site.read("ledger.sqlite");
+  CHECK_THROWS_WITH(host::Store(path, AT_FDCWD), doctest::Contains("newer potluck"));
+  CHECK(site.read("ledger.sqlite") == before);
+}
+
+}  // namespace
+}  // namespace potluck::test

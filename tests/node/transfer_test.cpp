@@ -1,0 +1,98 @@
+// Descriptions, inputs and outputs on their way between nodes.
+
+#include <algorithm>
+
+#include "protocol/limits.hpp"
+#include "tests/support/story.hpp"
+
+namespace potluck::test {
+namespace {
+
+JobSpec with_input(Story& story, std::uint32_t tasks, std::size_t bytes) {
+  JobSpec spec = story.bag(tasks, 1s);
+  spec.mentions = {Pattern::literal("input")};
+  spec.shipments = {{"input", {{.path = "input", .content = story[0].disk().keep(spec.id, Bytes(bytes, 'i'))}}}};
+  return spec;
+}
+
+TEST_CASE("a description crosses each link once, and a million tasks are a few bytes") {
+  Story story(6, {.policy = "random-stealing"});
+  story.listen();
+  story.submit(0, 1'000'000, 1h);
+  story.finish(story.submit(1, 6, 1s), 10h);
+  std::set<std::tuple<JobId, std::size_t, std::size_t>> described;
+  for (const Said& said : story.sent<Batch>()) {
+    const auto& batch = std::get<Batch>(said.message);
+    CHECK(batch.tasks.ranges().size() == 1);
+    if (batch.description)
+      CHECK(described.emplace(batch.job, std::min(said.from, said.to), std::max(said.from, said.to)).second);
+  }
+  CHECK(described.size() >= 5);
+}
+
+TEST_CASE("an input reaches each holder once, and leaves with the job") {
+  Story story(4, {.slots = 2});
+  story.listen();
+  const JobId job = story.submit(0, with_input(story, 80, 6 * limits::mib));
+  story.finish(job);
+  std::size_t bytes = 0;
+  for (const Said& said : story.sent<Chunk>()) bytes += std::get<Chunk>(said.message).bytes.size();
+  CHECK(bytes == 18 * limits::mib);
+  story.run_for(1s);
+  CHECK(story[0].disk().has_files_of(job));
+  for (const std::size_t holder : {1, 2, 3}) CHECK(!story[holder].disk().has_files_of(job));
+}
+
+TEST_CASE("a result counts only once its files are with the lead") {
+  Story story;
+  story.add(1, {.slots = 0});
+  story.add(2, {});
+  story.twist = [](sim::Machine&, const Launch&, sim::Behaviour& task) {
+    task.files = {{"big", Bytes(9 * limits::mib, 'o')}};
+  };
+  story.listen();
+  const JobId job = story.submit(0, 1, 1s);
+  REQUIRE(story.run_until(
+      [&] { return !story.transcript().empty() && std::holds_alternative<Chunk>(story.transcript().back().message); },
+      5s));
+  sim::Machine& holder = story[story.executions(job).at(0).machine];
+  SUBCASE("the holder dies") { holder.stop(sim::Machine::Power::stopped); }
+  SUBCASE("the file rots") {
+    holder.disk().find(job, std::get<Chunk>(story.transcript().back().message).request.hash)->back() = 'x';
+  }
+  SUBCASE("the file goes") { holder.disk().drop(job); }
+  story.finish(job);
+  CHECK(story.executions(job).size() == 2);
+  CHECK(*story[0].disk().find(job, story.ledger(job).results.at(0).files.at(0).content.hash) ==
+        Bytes(9 * limits::mib, 'o'));
+}
+
+TEST_CASE("F4: a result that names a file outside is refused") {
+  Story story(2, {});
+  story.twist = [](sim::Machine&, const Launch&, sim::Behaviour& task) { task.files = {{"../x", "data"}}; };
+  const JobId job = story.submit(0, 2, 1s);
+  story.finish(job);
+  for (const Result& result : story.ledger(job).results) {
+    CHECK_CONTAINS(result.problem, "refused");
+    CHECK(result.files.empty());
+  }
+}
+
+TEST_CASE("any member can find a job and follow it in task order") {
+  Story story(5, {});
+  const JobId job = story.submit(0, 50, 1s);
+  const auto found =
+      std::get<Survey>(story.ask(4, request::FindJobs{jobs_starting_with(to_string(job).substr(0, 3)).value(),
+                                                      request::Scope::nearest}))
+          .jobs;
+  REQUIRE(found.size() == 1);
+  for (std::uint32_t cursor = 0; cursor < 50;) {
+    const auto progress =
+        std::get<Progress>(story.ask(4, request::Follow{job, request::Order::unbroken, cursor, 7, 5s}, found[0].lead));
+    for (const Result& result : progress.results) CHECK(result.out.bytes == std::to_string(++cursor));
+    REQUIRE(progress.cursor == cursor);
+  }
+}
+
+}  // namespace
+}  // namespace potluck::test

@@ -1,0 +1,161 @@
+#include <algorithm>
+
+#include "protocol/codec.hpp"
+#include "protocol/text.hpp"
+#include "tests/support/story.hpp"
+
+namespace potluck::test {
+namespace {
+
+std::string outcome_of(const Reply::Body& reply) {
+  const auto* refusal = std::get_if<Refusal>(&reply);
+  return refusal != nullptr ? refusal->reason : "accepted";
+}
+
+Ticket invite(Story& story, request::Invite request = {.lifetime = 1h}, std::size_t issuer = 0) {
+  return std::get<Ticket>(story.ask(issuer, request));
+}
+
+std::string join_with(Story& story, const Ticket& ticket) {
+  return outcome_of(story.ask(story.add_stranger({}).index(), request::Join{ticket}));
+}
+
+TEST_CASE("every node of a pool lists every other") {
+  Story story(40, {});
+  for (const std::size_t node : {0, 17, 39}) CHECK(story.nodes_up_seen_from(node) == 40);
+}
+
+TEST_CASE("a pool larger than a view is listed whole, and shares out work") {
+  Story story(300, {});
+  CHECK(story.nodes_up_seen_from(299) == 300);
+  const JobId job = story.submit(150, 3000, 10s);
+  CHECK(story.finish(job) < 111s);
+  CHECK(story.starts_per_node(job).size() == 300);
+}
+
+TEST_CASE("a ticket is good for its uses and its time, also across a restart") {
+  Story story(1, {});
+  const Ticket twice = invite(story, {.uses = 2, .lifetime = 1h});
+  const Ticket brief = invite(story, {.lifetime = 1min});
+  CHECK(join_with(story, twice) == "accepted");
+  CHECK(join_with(story, twice) == "accepted");
+  story[0].stop(sim::Machine::Power::stopped);
+  CHECK_CONTAINS(join_with(story, brief), "cannot reach");
+  story[0].start();
+  CHECK_CONTAINS(join_with(story, twice), "has been used");
+  story.run_for(2min);
+  CHECK_CONTAINS(join_with(story, brief), "has expired");
+  Ticket forged = invite(story);
+  forged.secret.bytes[0] ^= 1U;
+  CHECK_CONTAINS(join_with(story, forged), "not known");
+  CHECK(story.nodes_up_seen_from(0) == 3);
+}
+
+TEST_CASE("a ticket's secret goes to its issuer and to nobody else") {
+  Story story(1, {});
+  Ticket ticket = invite(story);
+  ticket.addresses = {story.add_stranger({}).address()};
+  story.listen();
+  CHECK_CONTAINS(join_with(story, ticket), "another node answers there");
+  CHECK(story.sent<Enrol>().empty());
+}
+
+TEST_CASE("only admins invite, and a pool does not need its founder for that") {
+  Story story(2, {});
+  CHECK_CONTAINS(outcome_of(story.ask(1, request::Invite{.lifetime = 1h})), "only an admin");
+  CHECK(join_with(story, invite(story, {.role = Role::admin, .lifetime = 1h})) == "accepted");
+  story[0].stop(sim::Machine::Power::stopped);
+  CHECK(join_with(story, invite(story, {.lifetime = 1h}, 2)) == "accepted");
+  story.run_for(5s);
+  CHECK(story.nodes_up_seen_from(1) == 3);
+}
+
+TEST_CASE("a node does not leave one pool for another") {
+  Story story(2, {});
+  const std::size_t elsewhere = story.add_stranger({}).index();
+  CHECK_CONTAINS(outcome_of(story.ask(1, request::Join{invite(story, {.lifetime = 1h}, elsewhere)})), "another pool");
+  CHECK(story.nodes_up_seen_from(1) == 2);
+}
+
+TEST_CASE("M5: whoever does not belong is hung up on, with a reason") {
+  Story story(2, {});
+  sim::Machine& stranger = story.add_stranger({});
+  Node& node = story[0].node();
+  Greeting greeting = decode<Greeting>(stranger.node().greeting()).value();
+  const LinkId link = node.accept_link();
+  std::string reason;
+  SUBCASE("a stranger that asks for work") { reason = "of another pool"; }
+  SUBCASE("a member's passport without its key") {
+    greeting = decode<Greeting>(story[1].node().greeting()).value();
+    reason = "the certificate is not valid";
+  }
+  SUBCASE("a protocol too far off") {
+    greeting.version = greeting.oldest_version = protocol_version + 5;
+    reason = "too far apart";
+  }
+  story[0].tell(event::LinkOpened{link, stranger.exchange_key(), encode(greeting), "there"});
+  CHECK(node.message_limit(link) < 100'000);
+  story[0].tell(event::LinkMessage{link, encode(Envelope{.body = StealRequest{RequestId{1}, 1}})});
+  const Effects effects = node.take_effects();
+  CHECK_CONTAINS(join(effects.log, "\n"), reason);
+  REQUIRE(effects.links.size() == 2);
+  CHECK(std::holds_alternative<Goodbye>(decode<Envelope>(std::get<Transmit>(effects.links[0]).message)->body));
+  CHECK(std::get<Hangup>(effects.links[1]).link == link);
+  CHECK(story.nodes_up_seen_from(0) == 2);
+}
+
+TEST_CASE("a killed node is listed as gone, and as up when it is back at another address") {
+  Story story(6, {});
+  story[3].stop(sim::Machine::Power::stopped);
+  story.run_for(1s);
+  CHECK(story.nodes_up_seen_from(5) == 5);
+  CHECK(std::get<Survey>(story.ask(5, request::ListNodes{})).nodes.size() == 6);
+  story[3].port = 2;
+  story[3].start();
+  story.run_for(1s);
+  const JobId job = story.submit(5, 60, 1s);
+  story.finish(job);
+  CHECK(story.starts_per_node(job).size() == 6);
+}
+
+TEST_CASE("halves reunite after an hour apart") {
+  Story story(12, {});
+  story.partition({0, 1, 2, 3, 4, 5}, {6, 7, 8, 9, 10, 11});
+  story.run_for(1h);
+  CHECK(story.nodes_up_seen_from(0) == 6);
+  story.network().unblock_all();
+  story.run_for(2min);
+  CHECK(story.nodes_up_seen_from(0) == 12);
+  CHECK(story.nodes_up_seen_from(11) == 12);
+}
+
+TEST_CASE("gossip carries load to nodes that have no link with its owner") {
+  Story story(30, {.policy = "none"});
+  story.run_for(5min);
+  story.listen();
+  story.submit(7, 10, 1h);
+  story.run_for(30s);
+  std::set<std::size_t> told;
+  for (const Said& said : story.sent<Gossip>()) {
+    for (const Hint& hint : std::get<Gossip>(said.message).hints) {
+      if (hint.node == story[7].id() && hint.load.surplus == 9) told.insert(said.to);
+    }
+  }
+  CHECK(told.size() >= 29);
+}
+
+TEST_CASE("an idle pool is nearly silent") {
+  Story story(30, {});
+  story.finish(story.submit(0, 300, 1s));
+  story.run_for(10min);
+  std::size_t bytes = 0;
+  story.network().on_sent = [&bytes](const sim::Machine&, const sim::Machine&, const Bytes& message) {
+    bytes += message.size();
+  };
+  story.run_for(10min);
+  CHECK(bytes > 0);
+  CHECK(bytes / 30 / 600 < 150);
+}
+
+}  // namespace
+}  // namespace potluck::test
