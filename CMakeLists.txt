@@ -26,7 +26,7 @@ foreach(name capnp kj sodium yaml-cpp sqlite3 seccomp)
   set_target_properties(${name}_static PROPERTIES IMPORTED_LOCATION ${${name}_archive})
 endforeach()
 add_compile_options(-ffunction-sections -fdata-sections -fstack-protector-strong)
-add_link_options(-static-libstdc++ -static-libgcc -Wl,--gc-sections -Wl,-z,relro,-z,now)
+add_link_options(-static-libstdc++ -static-libgcc -Wl,--gc-sections -Wl,-z,relro,-z,now,-z,pack-relative-relocs)
 
 add_library(potluck_options INTERFACE)
 target_include_directories(potluck_options INTERFACE ${PROJECT_SOURCE_DIR})

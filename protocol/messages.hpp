@@ -1,4 +1,4 @@
-// What nodes say to each other. docs/protocol.md tells how the messages fit together.
+// What nodes say to each other. docs/design.md tells how the messages fit together.
 #pragma once
 
 #include <memory>

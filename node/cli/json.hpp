@@ -1,4 +1,4 @@
-// The JSON that commands print, a line each. docs/commands.md lists the fields.
+// The JSON that commands print, a line each. docs/jobs.md lists the fields.
 #pragma once
 
 #include <span>

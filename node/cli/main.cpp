@@ -11,7 +11,7 @@ namespace {
 
 int dispatch(std::span<const std::string> arguments) {
   sodium::initialise();
-  if (arguments.size() > 1 && arguments.front() == host::launcher_command)
+  if (arguments.size() > 2 && arguments.front() == host::launcher_command)
     return host::run_launcher(arguments.subspan(1));
   if (arguments.size() > 1 && arguments.front() == daemon_command) return run_background_node(arguments.subspan(1));
   const auto options = parse_options(arguments);

@@ -116,10 +116,16 @@ class Daemon {
         tell(event::TimePassed{});
       });
     }
-    if (!settings_.exit_when_idle || !node_.idle() || !clients_.empty()) {
-      idle_timer_.reset();
-    } else if (!idle_timer_) {
-      idle_timer_ = loop_.after(*settings_.exit_when_idle, [this] { shut_down(); });
+    watch_idleness();
+  }
+
+  void watch_idleness() {
+    if (!clients_.empty() || !node_.idle()) {
+      idle_timers_.clear();
+    } else if (idle_timers_.empty()) {
+      idle_timers_.push_back(loop_.after(1s, [this] { disk_.release_memory(); }));
+      if (settings_.exit_when_idle)
+        idle_timers_.push_back(loop_.after(*settings_.exit_when_idle, [this] { shut_down(); }));
     }
   }
 
@@ -202,7 +208,7 @@ class Daemon {
   Loop loop_;
   Disk disk_{loop_, home_, sink()};
   Recovered recovered_ = disk_.recover();
-  Launcher launcher_{home_.path(), settings_.expose};
+  Launcher launcher_{home_.path(), settings_.slots.value_or(core_count()), settings_.expose};
   Node node_{now(), keys_, setup()};
   Network network_{loop_, node_, keys_.exchange(), log_, sink()};
   Runners runners_{loop_, launcher_, node_.self().profile.slots, sink()};
@@ -214,7 +220,7 @@ class Daemon {
   bool settling_ = false;
   std::optional<Instant> wake_at_;
   ActivityPtr wake_timer_;
-  ActivityPtr idle_timer_;
+  std::vector<ActivityPtr> idle_timers_;
 };
 
 // Names the running node, for as long as there is one.

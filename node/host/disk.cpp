@@ -1,6 +1,7 @@
 #include "node/host/disk.hpp"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -24,6 +25,13 @@ Recovered Disk::recover() {
     for (const std::string& name : leftovers) try_to_remove(workspaces_.get(), name);
   });
   return store_.recover();
+}
+
+void Disk::release_memory() {
+  store_thread_->submit([this] {
+    store_.release_memory();
+    malloc_trim(0);
+  });
 }
 
 void Disk::report(Event event) {

@@ -21,6 +21,9 @@ class Disk {
   void apply(std::vector<StoreRequest> requests);
   void apply(std::vector<FileEffect> effects);
 
+  // Returns caches, and whatever else the process has freed, to the system.
+  void release_memory();
+
  private:
   struct Arrival {
     std::unique_ptr<ContentWriter> writer;

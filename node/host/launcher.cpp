@@ -9,13 +9,15 @@
 #include <cstring>
 #include <map>
 
-#include "node/host/home.hpp"
+#include "node/host/namespaces.hpp"
+#include "node/host/restrictions.hpp"
 #include "node/host/runner.hpp"
 #include "node/host/task_process.hpp"
 #include "overlay/sodium.hpp"
 #include "protocol/codec.hpp"
 #include "protocol/limits.hpp"
 #include "protocol/text.hpp"
+#include "protocol/units.hpp"
 
 namespace potluck::host {
 namespace {
@@ -54,7 +56,7 @@ std::pair<Bytes, Fd> receive_with_descriptor(int socket) {
 class Service {
  public:
   explicit Service(SandboxPlan plan)
-      : plan_(std::move(plan)), workspaces_(open_directory(AT_FDCWD, Home(plan_.home).workspaces())) {
+      : plan_(std::move(plan)), workspaces_(open_directory(AT_FDCWD, plan_.home.workspaces())) {
     // Inside somebody's user namespace, "root" is an ordinary user, and there may be no other.
     plan_.become_nobody = geteuid() == 0 && (fchown(workspaces_.get(), nobody, nobody) == 0 || errno != EINVAL);
   }
@@ -63,15 +65,23 @@ class Service {
   std::string probe() {
     auto [ours, theirs] = make_socket_pair(SOCK_STREAM);
     shutdown(ours.get(), SHUT_WR);
+    plan_.filter = compile_filter(true);
     start_runner({}, std::move(theirs));
     const auto complaint = receive_frame(ours.get());
-    plan_.namespaces = !complaint;
-    return complaint ? decode<SlotNews>(*complaint).value_or(SlotNews{}).fault : "";
+    if (!complaint) {
+      namespaces_.begin_lending();
+      return "";
+    }
+    plan_.namespaces = false;
+    plan_.filter = compile_filter(false);
+    return decode<SlotNews>(*complaint).value_or(SlotNews{.fault = "the trial failed"}).fault;
   }
 
-  void serve() {
+  void serve(std::size_t slots) {
     std::array watched{pollfd{channel_number, POLLIN}, pollfd{child_signals_.get(), POLLIN}};
     while (watched[0].fd >= 0 || !runners_.empty()) {
+      const bool quiet = poll(watched.data(), watched.size(), 0) == 0;
+      if (quiet && namespaces_.prepare_network(slots)) continue;
       check(TEMP_FAILURE_RETRY(poll(watched.data(), watched.size(), -1)), "wait for orders");
       if (watched[0].revents == 0) {
         reap();
@@ -87,7 +97,7 @@ class Service {
   void start_runner(const RunnerOrder& order, Fd socket) {
     const std::string workspace = sprint("{:016x}", sodium::random_number());
     try {
-      const pid_t child = fork_runner(plan_);
+      const pid_t child = namespaces_.fork_runner();
       if (child == 0) {
         dup3(socket.get(), channel_number, O_CLOEXEC);
         close_range(channel_number + 1, ~0U, 0);
@@ -102,11 +112,13 @@ class Service {
   void reap() {
     clear_child_signal(child_signals_.get());
     for (pid_t child = 0; (child = waitpid(-1, nullptr, WNOHANG)) > 0;) {
+      namespaces_.on_runner_ended(child);
       if (const auto entry = runners_.extract(child)) try_to_remove(workspaces_.get(), entry.mapped());
     }
   }
 
   SandboxPlan plan_;
+  Namespaces namespaces_{plan_};
   Fd workspaces_;
   Fd child_signals_ = watch_children();
   std::map<pid_t, std::string> runners_;
@@ -114,8 +126,10 @@ class Service {
 
 }  // namespace
 
-Launcher::Launcher(std::string home, std::vector<std::string> exposed) : arguments_(std::move(exposed)) {
-  arguments_.insert(arguments_.begin(), {"potluck", std::string(launcher_command), std::move(home)});
+Launcher::Launcher(std::string home, std::uint32_t slots, std::vector<std::string> exposed)
+    : arguments_(std::move(exposed)) {
+  arguments_.insert(arguments_.begin(),
+                    {"potluck", std::string(launcher_command), std::move(home), std::to_string(slots)});
   start();
 }
 
@@ -143,9 +157,10 @@ Fd Launcher::order(const RunnerOrder& order) {
 }
 
 int run_launcher(std::span<const std::string> arguments) {
-  Service service({.home = arguments.front(), .exposed = {arguments.begin() + 1, arguments.end()}});
+  Service service({.home = Home(arguments[0]), .exposed = {arguments.begin() + 2, arguments.end()}});
   write_all(channel_number, "!" + service.probe());  // Never empty, which would read as the end.
-  service.serve();
+  constexpr std::uint64_t most_networks = 256;       // Each takes a descriptor, and kernel memory.
+  service.serve(std::min(parse_number(arguments[1]).value_or(0), most_networks));
   return 0;
 }
 

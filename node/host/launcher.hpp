@@ -15,7 +15,7 @@ inline constexpr std::string_view launcher_command = "__launcher";
 // The node's end.
 class Launcher {
  public:
-  Launcher(std::string home, std::vector<std::string> exposed);
+  Launcher(std::string home, std::uint32_t slots, std::vector<std::string> exposed);
 
   // Why the whole sandbox cannot be had here. Empty if it can.
   [[nodiscard]] const std::string& shortfall() const { return shortfall_; }

@@ -2,7 +2,9 @@
 
 #include <fcntl.h>
 #include <linux/capability.h>
+#include <linux/filter.h>
 #include <linux/landlock.h>
+#include <linux/seccomp.h>
 #include <sched.h>
 #include <seccomp.h>
 #include <sys/prctl.h>
@@ -69,7 +71,7 @@ void drop_privileges() {
   check(prctl(PR_SET_DUMPABLE, 0), "hide the runner");
 }
 
-void filter_system_calls(bool own_network) {
+Bytes compile_filter(bool own_network) {
   const std::unique_ptr<void, void (*)(void*)> filter(seccomp_init(SCMP_ACT_ALLOW), seccomp_release);
   const auto must = [](int status) {
     errno = -status;
@@ -90,7 +92,16 @@ void filter_system_calls(bool own_network) {
     deny(SCMP_SYS(socket), EACCES);
     deny(SCMP_SYS(socketpair), EACCES, {{1, SCMP_CMP_MASKED_EQ, SOCK_DGRAM, SOCK_DGRAM}});  // Could send anywhere.
   }
-  must(seccomp_load(filter.get()));
+  Pipe program = make_pipe();
+  must(seccomp_export_bpf(filter.get(), program.writer.get()));
+  program.writer = {};
+  return read_all(program.reader.get());
+}
+
+void enforce_filter(const Bytes& program) {
+  const sock_fprog filter{static_cast<unsigned short>(program.size() / sizeof(sock_filter)),
+                          reinterpret_cast<sock_filter*>(const_cast<char*>(program.data()))};
+  check(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter), "filter system calls");
 }
 
 }  // namespace potluck::host

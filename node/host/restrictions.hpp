@@ -29,6 +29,7 @@ bool enforce_ruleset(int ruleset);
 void drop_privileges();
 
 // Without a network of its own, a process may not have sockets at all.
-void filter_system_calls(bool own_network);
+Bytes compile_filter(bool own_network);
+void enforce_filter(const Bytes& program);
 
 }  // namespace potluck::host

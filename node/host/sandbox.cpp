@@ -1,21 +1,15 @@
 #include "node/host/sandbox.hpp"
 
 #include <fcntl.h>
-#include <net/if.h>
-#include <sched.h>
-#include <sys/ioctl.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <csignal>
 #include <filesystem>
 
-#include "node/host/home.hpp"
 #include "node/host/restrictions.hpp"
 #include "protocol/files.hpp"
 #include "protocol/text.hpp"
@@ -31,20 +25,6 @@ constexpr std::array<const char*, 5> devices{"/dev/null", "/dev/zero", "/dev/ful
 constexpr std::uint64_t writable = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV;
 constexpr std::uint64_t read_only = writable | MOUNT_ATTR_RDONLY;
 constexpr std::uint64_t device = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC | MOUNT_ATTR_RDONLY;
-
-// Who the user is inside. Never 0, which would regain capabilities at every exec.
-uid_t inner_id(uid_t outer) { return outer == 0 ? nobody : outer; }
-
-void map_ids(pid_t child, const SandboxPlan& plan) {
-  const auto write = [child](std::string_view file, const std::string& text) {
-    write_all(open_at(AT_FDCWD, sprint("/proc/{}/{}", child, file), O_WRONLY).get(), text);
-  };
-  const uid_t user = plan.become_nobody ? nobody : geteuid();
-  const gid_t group = plan.become_nobody ? nobody : getegid();
-  if (!plan.become_nobody) write("setgroups", "deny");
-  write("uid_map", sprint("{} {} 1", inner_id(user), user));
-  write("gid_map", sprint("{} {} 1", inner_id(group), group));
-}
 
 std::vector<std::string> readable_directories(const SandboxPlan& plan) {
   std::vector<std::string> paths(system_directories.begin(), system_directories.end());
@@ -115,7 +95,8 @@ class Root {
 void add_system(Root& root, const SandboxPlan& plan) {
   check(mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), "make mounts private");
   for (const std::string& path : readable_directories(plan)) {
-    if (fs::is_symlink(path) && is_within(fs::canonical(path).native(), "/usr")) {
+    // Where /bin and its like are links into /usr, they stay links.
+    if (path.rfind('/') == 0 && fs::is_symlink(path) && read_link(AT_FDCWD, path).starts_with("usr/")) {
       root.link(path, read_link(AT_FDCWD, path));
     } else {
       root.bind(AT_FDCWD, path, path, read_only);
@@ -135,43 +116,18 @@ void become_nobody() {
   check(syscall(SYS_setresuid, nobody, nobody, nobody), "change the user");
 }
 
-// Programs that talk to their own helpers over localhost then work.
-void bring_up_loopback() {
-  const Fd control(check(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0), "make a socket"));
-  ifreq request{};
-  std::string_view("lo").copy(request.ifr_name, IFNAMSIZ);
-  request.ifr_flags = IFF_UP;
-  check(ioctl(control.get(), SIOCSIFFLAGS, &request), "bring up loopback");
-}
-
 // An alias must not cover anything that tasks need.
 bool can_hold_alias(const std::string& alias, const SandboxPlan& plan) {
+  if (alias.empty()) return false;
   std::vector<std::string> needed = readable_directories(plan);
   needed.insert(needed.end(), {"/dev", "/proc", task_directory});
-  return !alias.empty() &&
-         std::ranges::none_of(needed, [&alias](const std::string& path) { return is_within(alias, path); });
+  return std::ranges::none_of(needed, [&alias](const std::string& path) { return is_within(alias, path); });
 }
 
 }  // namespace
 
-pid_t fork_runner(const SandboxPlan& plan) {
-  if (!plan.namespaces) return check(fork(), "start a runner");
-  Pipe mapped = make_pipe();
-  constexpr long flags =
-      CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS | SIGCHLD;
-  const auto child = static_cast<pid_t>(check(syscall(SYS_clone, flags, 0, 0, 0, 0), "create namespaces"));
-  if (child == 0) {
-    mapped.writer = {};
-    if (read_all(mapped.reader.get()).empty()) _exit(1);
-    return 0;
-  }
-  map_ids(child, plan);
-  write_all(mapped.writer.get(), "go");
-  return child;
-}
-
 Sandbox confine(const SandboxPlan& plan, const std::string& workspace, const std::string& alias) {
-  const Home home(plan.home);
+  const Home& home = plan.home;
   Sandbox sandbox{.folders = open_directory(AT_FDCWD, home.folders())};
   const Fd workspaces = open_directory(AT_FDCWD, home.workspaces());
   Root root;
@@ -186,9 +142,8 @@ Sandbox confine(const SandboxPlan& plan, const std::string& workspace, const std
     root.bind(sandbox.work.get(), ".", task_directory, writable);
     root.bind(sandbox.scratch.front().get(), ".", sandbox.temporary = "/tmp", writable);
     if (can_hold_alias(alias, plan)) root.bind(sandbox.work.get(), ".", alias, writable);
-    root.enter(plan.home);
+    root.enter(home.path());
     sandbox.scratch.push_back(open_directory(AT_FDCWD, "/dev/shm"));
-    bring_up_loopback();
     check(chdir(task_directory), "enter", task_directory);
     ruleset.allow("/", Access::read);
   } else {
@@ -207,7 +162,7 @@ Sandbox confine(const SandboxPlan& plan, const std::string& workspace, const std
   const rlimit no_core_files{0, 0};
   check(setrlimit(RLIMIT_CORE, &no_core_files), "limit core files");
   drop_privileges();
-  filter_system_calls(plan.namespaces);
+  enforce_filter(plan.filter);
   return sandbox;
 }
 

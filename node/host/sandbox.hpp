@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "node/host/posix.hpp"
+#include "node/host/home.hpp"
 
 namespace potluck::host {
 
@@ -19,10 +19,11 @@ inline constexpr std::string_view system_path = "/usr/local/bin:/usr/bin:/bin:/u
 inline constexpr uid_t nobody = 65534;
 
 struct SandboxPlan {
-  std::string home;  // Never to be seen, even inside an exposed directory.
+  Home home;  // Never to be seen, even inside an exposed directory.
   std::vector<std::string> exposed;
   bool namespaces = true;      // Without them, only Landlock and seccomp are left.
   bool become_nobody = false;  // Root's tasks must not own the system's files.
+  Bytes filter;                // For system calls. It depends on `namespaces`.
 };
 
 // A runner's grip on the outside, which its tasks do not share.
@@ -33,9 +34,6 @@ struct Sandbox {
   std::string temporary;    // As tasks name it.
   Fd ruleset;               // Empty on a kernel without Landlock.
 };
-
-// Like fork, into new namespaces if the plan has them. The child returns 0 once it can `confine` itself.
-pid_t fork_runner(const SandboxPlan& plan);
 
 // Makes the workspace, and moves this process into it for good.
 Sandbox confine(const SandboxPlan& plan, const std::string& workspace, const std::string& alias);

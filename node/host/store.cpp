@@ -137,6 +137,8 @@ Recovered Store::recover() {
   return recovered;
 }
 
+void Store::release_memory() { sqlite3_db_release_memory(database_.get()); }
+
 bool Store::has_job(JobId job) { return query("SELECT 1 FROM jobs WHERE job = ?", job).step(); }
 
 std::vector<Rows> Store::execute(std::span<const StoreRequest> requests) {

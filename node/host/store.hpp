@@ -20,6 +20,7 @@ class Store {
   // Also counts this start.
   Recovered recover();
   bool has_job(JobId job);
+  void release_memory();
 
   // One transaction, and one sync, for all the requests.
   std::vector<Rows> execute(std::span<const StoreRequest> requests);

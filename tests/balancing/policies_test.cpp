@@ -264,6 +264,7 @@ TEST_CASE("adaptive steals near first, even if there is more to be had far away"
   story.add(1, {.policy = "random-stealing", .cluster = "here"});
   story.add(1, {.policy = "random-stealing", .cluster = "there"});
   for (std::size_t node = 0; node < 3; ++node) story.submit(node, 1, node == 0 ? 1min : 1h);
+  story.run_for(1s);
   story.submit(1, 10, 1h);
   story.submit(2, 1000, 1h);
   story.listen();
