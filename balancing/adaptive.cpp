@@ -88,8 +88,8 @@ class Adaptive final : public Policy {
     for (const Peer* peer : idle) slots += peer->member->profile.slots;
     const std::uint64_t waiting = backlog.waiting();
     for (const Peer* peer : idle) {
-      const std::uint64_t share =
-          std::max<std::uint64_t>(waiting * peer->member->profile.slots / slots, peer->load.spare);
+      const std::uint64_t share = std::max<std::uint64_t>(
+          waiting * peer->member->profile.slots / std::max<std::uint64_t>(slots, 1), peer->load.spare);
       const auto count = static_cast<std::uint32_t>(std::min<std::uint64_t>(share, excess));
       if (count == 0) return;
       excess -= count;

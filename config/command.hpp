@@ -3,16 +3,14 @@
 
 #include <span>
 
-#include "config/placeholders.hpp"
+#include "config/shell_line.hpp"
 
 namespace potluck::config {
 
 struct Command {
   std::vector<Pattern> words;
   std::vector<Variable> variables;  // Carry values into shell lines.
-  std::vector<Pattern> names;       // Words that may name files.
-  std::vector<Pattern> programs;
-  std::vector<Pattern> numbers;   // Must be filled with numbers.
+  Mentions mentions;
   bool values_are_lines = false;  // The last word is then each task's line.
 };
 

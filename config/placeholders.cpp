@@ -21,6 +21,9 @@ void refuse_foreign_forms(std::string_view text, std::string_view mark) {
   if (text.starts_with("{%}")) {
     throw BadInput("there is no slot number, {{%}}: every task has a directory to itself. {{#}} is the task's number");
   }
+  if (text.starts_with("{-") && parse_number(mark.substr(1))) {
+    throw BadInput("sources are counted from the first only: write {{1}}, {{2}} and so on");
+  }
   if (mark.starts_with('=') && text.contains("=}")) {
     throw BadInput(
         "{{= =}} runs Perl in GNU parallel, but not here. Use a shell line, such as "

@@ -90,6 +90,7 @@ const Setting& setting_called(std::string_view key) {
   const auto* found = std::ranges::find(settings, key, &Setting::key);
   if (found != settings.end()) return *found;
   std::vector<std::string> keys;
+  keys.reserve(settings.size());
   for (const Setting& setting : settings) keys.emplace_back(setting.key);
   throw BadInput("there is no setting {}; there are {}", cited(key), join(keys, ", "));
 }
@@ -102,6 +103,9 @@ Label parse_label(std::string_view text) {
   const std::size_t equals = text.find('=');
   if (equals == 0 || equals == std::string_view::npos) throw BadInput("a label must be KEY=VALUE, not {}", cited(text));
   const std::string label = parse_name(text, "a label");
+  if (label.contains(" =") || label.contains("= ") || label.find('=', label.find(',', equals)) != std::string::npos) {
+    throw BadInput("write each label apart, as KEY=VALUE with no space around the =, not {}", cited(text));
+  }
   return {label.substr(0, equals), label.substr(equals + 1)};
 }
 
@@ -121,6 +125,10 @@ Settings parse_settings(const SettingsText& text) {
     for (const std::string& value : values) setting.apply(parsed, value);
   }
   if (parsed.listen && parsed.no_listen) throw BadInput("listen and no-listen contradict each other; keep one");
+  for (const Label& label : parsed.labels) {
+    if (std::ranges::count(parsed.labels, label.key, &Label::key) > 1)
+      throw BadInput("the label {} is set twice; keep one", cited(label.key));
+  }
   if (parsed.labels.size() >= limits::labels) throw BadInput("a node can have {} labels", limits::labels - 1);
   if (parsed.advertise.size() > limits::addresses)
     throw BadInput("a node can advertise {} addresses", limits::addresses);

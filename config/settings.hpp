@@ -45,7 +45,7 @@ Settings parse_settings(const SettingsText& text);
 SettingsText merged(SettingsText text, const SettingsText& changes);
 
 // Errors cite `file_name` and the line.
-SettingsText settings_from_yaml(const std::string& yaml, const std::string& file_name);
+SettingsText settings_from_yaml(std::string yaml, const std::string& file_name);
 std::string settings_to_yaml(const SettingsText& text);
 
 Label parse_label(std::string_view text);

@@ -40,7 +40,8 @@ void add_entry(SettingsText& text, const YAML::Node& key_node, const YAML::Node&
 
 }  // namespace
 
-SettingsText settings_from_yaml(const std::string& yaml, const std::string& file_name) {
+SettingsText settings_from_yaml(std::string yaml, const std::string& file_name) {
+  if (!yaml.contains('\n')) std::ranges::replace(yaml, '\r', '\n');  // yaml-cpp would see one line.
   SettingsText text;
   int line = 0;
   try {

@@ -13,6 +13,17 @@ bool is_among(std::string_view word, std::string_view spaced_words) {
   return !word.contains(' ') && spaced_words.contains(" " + std::string(word) + " ");
 }
 
+bool names_one_of(std::string_view word, std::string_view spaced_programs) {
+  return is_among(word.substr(word.rfind('/') + 1), spaced_programs);
+}
+
+bool is_shell(const std::string& word) { return names_one_of(word, " sh bash dash ksh zsh "); }
+
+// These run a command that is given among their arguments.
+bool is_wrapper(const std::string& word) {
+  return names_one_of(word, " chrt env find flock ionice nice nohup setsid stdbuf taskset time timeout xargs ");
+}
+
 // A command follows these.
 bool is_prefix_word(std::string_view word) { return is_among(word, " ! { do elif else exec if then until while "); }
 
@@ -32,19 +43,22 @@ class Reader {
 
   ShellLine read() {
     read_commands('\0');
-    line_.needs_shell = line_.needs_shell || line_.words.empty();
+    line_.needs_shell = line_.needs_shell || line_.mentions.words.empty();
     return std::move(line_);
   }
 
  private:
   enum class Quoting : std::uint8_t { bare, double_quotes, single_quotes, arithmetic };
 
+  enum class Use : std::uint8_t { argument, read, written };
+
   struct Word {
     Pattern pattern;
     bool begun = false;
     bool computed = false;
-    bool starts_command = true;
-    bool is_target = false;
+    bool has_wildcard = false;
+    Use use = Use::argument;
+    std::vector<std::string> earlier;  // The command's words before this one, up to any placeholder.
   };
 
   struct HereDocument {
@@ -70,16 +84,35 @@ class Reader {
 
   void end_word() {
     if (!word_.begun) return;
-    const Word word = std::exchange(word_, {.starts_command = false});
-    const std::string_view text = word.pattern.pieces.empty() ? "" : std::string_view(word.pattern.pieces[0].text);
-    const bool assigns = text.find('=') < text.find('/');
-    if (word.starts_command && (word.is_target || assigns || (word.pattern.is_literal() && is_shells_own(text)))) {
-      line_.needs_shell = true;
-      word_.starts_command = word.is_target || assigns || is_prefix_word(text);
-    } else if (!word.computed && !word.is_target) {
-      line_.words.push_back(word.pattern);
-      if (word.starts_command) line_.programs.push_back(word.pattern);
+    Word word = std::exchange(word_, {});
+    word_.earlier = std::move(word.earlier);
+    if (word.use == Use::argument && !add_to_command(word.pattern)) return;
+    Mentions& mentions = line_.mentions;
+    if (word.computed) return;
+    if (word.has_wildcard || word.use == Use::written) {
+      (word.has_wildcard ? mentions.wildcards : mentions.written).push_back(word.pattern);
+      return;
     }
+    mentions.words.push_back(word.pattern);
+    if (word.use == Use::read) mentions.read.push_back(word.pattern);
+    if (word.use == Use::argument && word_.earlier.size() == 1) mentions.programs.push_back(word.pattern);
+  }
+
+  // False for a word that only the shell itself uses.
+  bool add_to_command(const Pattern& word) {
+    std::vector<std::string>& command = word_.earlier;
+    const std::string text = word.pieces.empty() ? "" : word.pieces.front().text;
+    const bool assigns = text.find('=') < text.find('/');
+    const bool is_own = command.empty() && (assigns || (word.is_literal() && is_shells_own(text)));
+    line_.needs_shell = line_.needs_shell || is_own;
+    if (is_own && (assigns || is_prefix_word(text))) return false;
+    command.push_back(text);
+    if (word.pieces.size() > 1 && find_script(command) == command.size() - 1) {
+      throw BadInput(
+          "a placeholder stands in the line of a second shell, which would run the value. Pass it as an "
+          "argument instead: sh -c 'echo \"$1\"' sh {{}}");
+    }
+    return !is_own;
   }
 
   bool read_placeholder(Quoting quoting) {
@@ -95,7 +128,7 @@ class Reader {
       } else {
         line_.script += quoting == Quoting::single_quotes ? "'\"" + reference + "\"'" : reference;
       }
-      if (quoting == Quoting::arithmetic) line_.numbers.push_back({{piece}});
+      if (quoting == Quoting::arithmetic) line_.mentions.numbers.push_back({{piece}});
       add_to_word(piece);
     }
     return !pieces.empty();
@@ -140,7 +173,7 @@ class Reader {
     } else if (next == '\\') {
       if (const std::string_view pair = copy(2); pair != "\\\n") add_text(pair.substr(pair.size() - 1));
     } else if (!read_expansion(Quoting::bare)) {
-      if (std::string_view("*?[~").contains(next)) needs_computing();
+      if (std::string_view("*?[~").contains(next)) line_.needs_shell = word_.has_wildcard = true;
       add_text(copy(1));
     }
   }
@@ -153,18 +186,22 @@ class Reader {
     } else if (rest_.starts_with("<<")) {
       read_here_document_word();
     } else if (rest_.starts_with(">>")) {
-      copy(2);  // What is appended to is an input too.
+      copy(2);
+      word_.use = Use::read;  // What is appended to is an input too.
     } else if (rest_.starts_with("((")) {
       read_arithmetic(2);
     } else if (rest_.starts_with(">&") || rest_.starts_with(">|") || rest_.starts_with("<&")) {
       copy(2);
-      word_.is_target = true;
+      word_.use = Use::written;
     } else {
       const char symbol = copy(1).front();
       if (symbol == '(') read_commands(')');
       if (symbol == '\n') read_here_documents();
-      word_.is_target = symbol == '>';
-      word_.starts_command = word_.starts_command || (symbol != '<' && symbol != '>');
+      if (symbol == '<' || symbol == '>') {
+        word_.use = symbol == '<' ? Use::read : Use::written;
+      } else {
+        word_ = {};
+      }
     }
   }
 
@@ -263,6 +300,19 @@ class Reader {
 // NOLINTEND(misc-no-recursion)
 
 }  // namespace
+
+std::size_t find_script(std::span<const std::string> words) {
+  const auto candidates = words.first(is_wrapper(words.front()) ? words.size() : 1);
+  auto position = static_cast<std::size_t>(std::ranges::find_if(candidates, is_shell) - words.begin());
+  if (position == candidates.size()) return words.size();
+  bool takes_line = false;
+  for (++position; position < words.size() && words[position].starts_with('-'); ++position) {
+    if (words[position].starts_with("--")) continue;
+    takes_line = takes_line || words[position].contains('c');
+    if (words[position].contains('o')) ++position;  // As in `-o pipefail`.
+  }
+  return takes_line ? position : words.size();
+}
 
 ShellLine read_shell_line(std::string_view line, SourceCount sources) { return Reader(line, sources).read(); }
 

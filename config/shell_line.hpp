@@ -4,21 +4,33 @@
 // quoted to suit where it stands, so no value can be taken for shell syntax, even if this reader errs.
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "config/placeholders.hpp"
 
 namespace potluck::config {
 
+// What a command says about files and values.
+struct Mentions {
+  std::vector<Pattern> words;      // Unquoted. Any of them may name a file.
+  std::vector<Pattern> programs;   // Those that begin commands, other than the shell's own.
+  std::vector<Pattern> read;       // Those after `<` or `>>`.
+  std::vector<Pattern> written;    // After `>`, and not among the words.
+  std::vector<Pattern> wildcards;  // With `*`, `?`, `[` or `~`, and not among the words.
+  std::vector<Pattern> numbers;    // Values used in arithmetic, where some shells would evaluate them.
+};
+
 struct ShellLine {
   Bytes script;
   std::vector<Variable> variables;
-  std::vector<Pattern> words;     // Unquoted. Not those that the shell must compute, nor targets of `>`.
-  std::vector<Pattern> programs;  // The words that begin commands, other than the shell's own.
-  std::vector<Pattern> numbers;   // Values used in arithmetic, where some shells would evaluate them.
-  bool needs_shell = false;       // If not, running `words` does the same.
+  Mentions mentions;
+  bool needs_shell = false;  // If not, running its words does the same.
 };
 
 ShellLine read_shell_line(std::string_view line, SourceCount sources);
+
+// Where LINE stands in `bash -c LINE`, or `timeout 5 sh -c LINE`. Past the end if there is no such word.
+std::size_t find_script(std::span<const std::string> words);
 
 }  // namespace potluck::config

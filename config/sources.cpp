@@ -49,6 +49,7 @@ bool is_source_marker(std::string_view word) {
 
 void append_sources(std::vector<Source>& sources, std::span<const std::string> words, bool nul_separated,
                     const FileReader& read) {
+  bool stdin_is_spent = false;
   while (!words.empty()) {
     const std::string& marker = words.front();
     const std::span items(words.begin() + 1, std::find_if(words.begin() + 1, words.end(), is_source_marker));
@@ -61,6 +62,8 @@ void append_sources(std::vector<Source>& sources, std::span<const std::string> w
     }
     if (items.empty()) throw BadInput("{} needs a file of values after it, or - for stdin", marker);
     for (const std::string& file : items) {
+      if (file == "-" && std::exchange(stdin_is_spent, true))
+        throw BadInput("stdin can be read only once; save it to a file");
       add_source(sources, parse_value_list(read(file), nul_separated, file == "-" ? "stdin" : cited(file)), marker);
     }
   }

@@ -213,8 +213,9 @@ void Links::receive(Session& session, Envelope envelope) {
 
 void Links::on_piece(LinkId link) {
   const auto found = links_.find(link);
-  if (found == links_.end() || !found->second.peer) return;
-  Session& session = sessions_.at(*found->second.peer);
+  const std::optional<NodeId> peer = found == links_.end() ? std::nullopt : found->second.peer;
+  if (!peer) return;
+  Session& session = sessions_.at(*peer);
   session.last_heard = context_.now();
   session.pinged_at.reset();
   // The sender's pings are stuck behind its long message, so answer without being asked.

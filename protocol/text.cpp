@@ -54,6 +54,26 @@ std::string printable(std::string_view bytes) {
   return text;
 }
 
+std::string harmless(std::string_view bytes) {
+  std::string text;
+  while (!bytes.empty()) {
+    const std::size_t end =
+        bytes.starts_with("\x1b[") ? bytes.find_first_not_of("0123456789;:", 2) : std::string_view::npos;
+    const bool colours_or_clears = end != std::string_view::npos && (bytes[end] == 'm' || bytes[end] == 'K');
+    // Byte by byte, since a piece of output may end in the middle of a character.
+    const bool wide_control = bytes.size() > 1 && bytes[0] == '\xc2' && static_cast<std::uint8_t>(bytes[1]) < 0xa0;
+    const bool control = static_cast<std::uint8_t>(bytes[0]) < 0x20 && !std::string_view("\n\r\t\b").contains(bytes[0]);
+    const std::string_view taken = bytes.substr(0, colours_or_clears ? end + 1 : 1 + std::size_t{wide_control});
+    if ((control && !colours_or_clears) || wide_control) {
+      text += printable(taken);
+    } else {
+      text += taken;
+    }
+    bytes.remove_prefix(taken.size());
+  }
+  return text;
+}
+
 std::string cited(std::string_view bytes) {
   constexpr std::size_t longest = 300;
   return "'" + printable(bytes.substr(0, longest)) + (bytes.size() > longest ? "...'" : "'");

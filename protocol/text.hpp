@@ -24,6 +24,10 @@ bool is_utf8(std::string_view bytes);
 // `bytes` with control characters and invalid UTF-8 written as escapes, for terminals and logs.
 std::string printable(std::string_view bytes);
 
+// A program's output for a terminal: lines, colours and progress bars work, and all other control
+// characters are written as escapes.
+std::string harmless(std::string_view bytes);
+
 // Printable, shortened and in quotes: how a message cites what somebody wrote.
 std::string cited(std::string_view bytes);
 

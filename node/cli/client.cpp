@@ -45,8 +45,15 @@ Client::Client(const Home& home) : home_(home), socket_(home.connect_to_node()) 
 Reply Client::exchange(const Request& request, std::optional<Duration> patience) {
   if (host::send_frame(socket_.get(), encode(request))) {
     const Instant deadline = patience ? host::now().instant + *patience : Instant::max();
+    // Only moving files should take long.
+    Instant remark_at =
+        std::holds_alternative<request::Fetch>(request.body) ? Instant::max() : host::now().instant + 15s;
     for (pollfd watched{socket_.get(), POLLIN}; watched.revents == 0 && host::now().instant < deadline;) {
       throw_if_interrupted();
+      if (host::now().instant > remark_at) {
+        say("still waiting for the node to answer; if it is stuck, `potluck down --now` stops it");
+        remark_at = Instant::max();
+      }
       poll(&watched, 1, 250);
       if (watched.revents == 0) continue;
       if (const auto reply = host::receive_frame(socket_.get())) return decode<Reply>(*reply).value_or(Reply{});
@@ -62,7 +69,11 @@ JobStatus Client::find_job(const std::string& name) {
   auto found = ask<Survey>(request::FindJobs{*range, latest ? request::Scope::latest : request::Scope::nearest}).jobs;
   if (found.empty() && latest)
     throw BadInput("no job has been submitted at this node yet; `potluck jobs` lists the pool's");
-  if (found.empty()) throw BadInput("no node that is up keeps a job {}; `potluck jobs` lists them", cited(name));
+  if (found.empty())
+    throw BadInput(
+        "no node that is up keeps a job {}; check the id with `potluck jobs`, or bring back the node where it was "
+        "submitted",
+        cited(name));
   if (found.size() > 1) {
     throw BadInput("{} could be {} or {}; type more of the id", cited(name), to_string(found[0].id),
                    to_string(found[1].id));

@@ -28,7 +28,7 @@ void move_aside(int directory, const std::string& name, const Bytes& path) {
     const std::string aside = sprint("{}.~{}~", name.substr(0, room_for_suffix), number);
     if (examine(directory, aside)) continue;
     check(renameat(directory, name.c_str(), directory, aside.c_str()), "move aside", path);
-    say(sprint("{} was new or changed since the job was submitted; it is kept as {}", cited(path), cited(aside)));
+    say(sprint("{} was in the way of a result, and is kept as {}", cited(path), cited(aside)));
     return;
   }
 }

@@ -62,13 +62,9 @@ bool LocalFiles::may_name_a_file(const Pattern& pattern, const JobSpec& spec) {
     if (piece.uses_value() && (!spec.sources[piece.source].numbers || piece.fill == Fill::directory)) return true;
     if (piece.fill != Fill::literal) wildcard += "[0-9]*";
     for (const char letter : piece.text)
-      wildcard += std::string(std::string_view("*?[\\").contains(letter) ? "\\" : "") + letter;
+      wildcard += std::string(std::string_view("*?[~\\").contains(letter) ? "\\" : "") + letter;
   }
-  glob_t matches{};
-  const int outcome =
-      glob(wildcard.c_str(), GLOB_NOSORT, nullptr, &matches);  // NOLINT(concurrency-mt-unsafe): one thread.
-  globfree(&matches);
-  return outcome != GLOB_NOMATCH;
+  return !matches_of(wildcard).empty();
 }
 
 bool LocalFiles::is_visible(const Bytes& path) const {
@@ -91,6 +87,15 @@ std::optional<Bytes> LocalFiles::place_of(const Bytes& name) {
 }
 
 bool LocalFiles::really_lies_inside(const Bytes& name) const { return is_within(resolved(name), real_directory_); }
+
+std::vector<Bytes> matches_of(const Bytes& wildcard) {
+  glob_t matches{};
+  glob(wildcard.c_str(), GLOB_NOSORT | GLOB_TILDE_CHECK, nullptr,
+       &matches);  // NOLINT(concurrency-mt-unsafe): one thread.
+  std::vector<Bytes> names(matches.gl_pathv, matches.gl_pathv + matches.gl_pathc);
+  globfree(&matches);
+  return names;
+}
 
 void walk(const Bytes& directory, const std::function<bool(const Bytes&, const struct stat&)>& visit) {
   for (std::vector<Bytes> pending{""}; !pending.empty();) {

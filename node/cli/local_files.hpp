@@ -45,6 +45,9 @@ class LocalFiles {
   std::unordered_map<std::string, Listing> listings_;
 };
 
+// As a shell would expand it.
+std::vector<Bytes> matches_of(const Bytes& wildcard);
+
 // Visits everything beneath `directory`, parents first, following no link. `visit` gets the path from there,
 // and says whether to enter a directory.
 void walk(const Bytes& directory, const std::function<bool(const Bytes& path, const struct stat&)>& visit);

@@ -11,8 +11,8 @@
 namespace potluck::cli {
 namespace {
 
-constexpr const char* job_help = R"(
-Several words are run as they are; one word is a line for sh; with none, each value is such a line.
+constexpr const char* job_help =
+    R"(Several words are run as they are; one word is a line for sh; with none, each value is such a line.
 Sources:       ::: A B   :::+ A B (paired)   :::: FILE   --array 1-100   or lines on stdin
 Placeholders:  {} value   {.} without extension   {/} file name   {//} directory   {/.}   {2} by position   {#} task
 
@@ -103,6 +103,7 @@ class Parser {
     add_list(app, "--env", "NAME[=VALUE]", "Give tasks this variable", job.environment);
     add_switch(app, "--env-all", "Give tasks all of this shell's variables", job.whole_environment);
     add_list(app, "--require", "KEY=VALUE", "Run only on nodes with this label", job.required);
+    app.add_option("COMMAND", "What to run")->type_name("...");  // Only for the help: see split_off_command.
     add_text(app, "--name", "NAME", "What `jobs` calls it (default: the command)", job.name);
   }
 
@@ -111,7 +112,7 @@ class Parser {
     add_list(app, "--array", "FIRST-LAST[:STEP]", "A source of numbers; 0001-2000 pads", options_.job.arrays);
     add_text(app, "--repeat", "N", "N tasks with no value, or N for each value", options_.job.repeat);
     add_switch(app, "-0,--null", "Values in files and on stdin end with NUL, not newline", options_.job.nul_separated);
-    app.footer(std::string("Usage in full: potluck ") + app.get_name() + " [OPTIONS] COMMAND [SOURCES]" + job_help);
+    app.footer(job_help);
   }
 
   void add_attach_options(CLI::App& app) {
@@ -139,7 +140,6 @@ class Parser {
     add_task_options(exec_app);
     add_text(exec_app, "-c", "LINE", "A line for sh, in place of a command", options_.job.line);
     add_switch(exec_app, "--detach", "Print the job's id instead of waiting", options_.job.detach);
-    exec_app.footer("Usage in full: potluck exec [OPTIONS] (COMMAND | -c LINE)");
   }
 
   void add_job_commands() {
@@ -238,7 +238,12 @@ class Parser {
 
 }  // namespace
 
-std::optional<Options> parse_options(std::span<const std::string> arguments) { return Parser().parse(arguments); }
+std::optional<Options> parse_options(std::span<const std::string> arguments) {
+  if (arguments.empty() || arguments.front() != "help") return Parser().parse(arguments);
+  std::vector<std::string> asking(arguments.begin() + 1, arguments.end());
+  asking.emplace_back("--help");
+  return Parser().parse(asking);
+}
 
 std::uint32_t parse_count(std::string_view text, std::string_view what, std::uint32_t least, std::uint32_t most) {
   const auto count = parse_number(text);

@@ -17,6 +17,7 @@ bool fits_a_file_system(std::string_view place) {
 void note_what_stands(const Bytes& place, std::vector<Fingerprint>& fingerprints) {
   struct stat status{};
   if (lstat(place.c_str(), &status) != 0) return;
+  if (S_ISLNK(status.st_mode)) return;  // It is kept aside, so that the user learns that its target is unchanged.
   if (!S_ISDIR(status.st_mode)) {
     fingerprints.push_back(fingerprint_of(place, status));
     return;
@@ -59,8 +60,9 @@ DeclaredOutputs::DeclaredOutputs(JobSpec& spec, LocalFiles& files) {
 void DeclaredOutputs::declare(const Bytes& place, Task task) {
   const Task maker = makers_.try_emplace(place, task).first->second;
   if (maker == task) return;
-  throw BadInput("tasks {} and {} would both make {}; put a placeholder such as {{}} or {{#}} into --output",
-                 std::to_underlying(std::min(maker, task)), std::to_underlying(std::max(maker, task)), cited(place));
+  throw BadInput(
+      "tasks {} and {} would both make {}; give each task a name of its own in --output, with {{#}} for example",
+      std::to_underlying(std::min(maker, task)), std::to_underlying(std::max(maker, task)), cited(place));
 }
 
 bool DeclaredOutputs::covers(const Bytes& place) const {

@@ -106,9 +106,54 @@ void Shipping::add_item(const Bytes& name, Bytes source, Bytes place, const stru
   shipments_[name].push_back({std::move(file), std::move(source)});
 }
 
-void Shipping::add_mentioned(const Pattern& pattern) {
-  mention(pattern);
-  if (const auto value = after_equals_sign(pattern)) mention(*value);
+void Shipping::add_mentioned(const config::Mentions& mentions) {
+  for (const Pattern& word : mentions.words) {
+    mention(word);
+    if (const auto value = after_equals_sign(word)) mention(*value);
+  }
+  check_unshipped(mentions);
+}
+
+void Shipping::note_once(std::string_view kind, const std::string& note) {
+  if (noted_.insert(kind).second) say(note);
+}
+
+bool Shipping::reaches_tasks(const Bytes& name, const std::optional<Bytes>& place) const {
+  return shipments_.contains(name) || (name.starts_with('/') && files_.is_visible(name)) ||
+         (place &&
+          std::ranges::any_of(everywhere_, [&](const Bytes& each) { return each.empty() || is_within(*place, each); }));
+}
+
+// Where a line would work differently in a task's directory than in the user's.
+void Shipping::check_unshipped(const config::Mentions& mentions) {
+  for (const Pattern& pattern : mentions.read) {
+    if (spec_.outputs.empty()) break;
+    for_each_name(pattern, spec_, [this](const Bytes& name) {
+      const auto place = files_.place_of(name);
+      if (!place || !outputs_.covers(*place) || shipments_.contains(name) || !files_.examine(name)) return;
+      throw BadInput(
+          "the line reads or appends to {0}, but an output is not shipped, so the result would replace it "
+          "unread. Add --file {0} (for values: --file {{}}), or remove the old file",
+          cited(name));
+    });
+  }
+  if (task_count(spec_) == 0) return;
+  for (const Pattern& pattern : mentions.written) {
+    const Bytes name = expand(pattern, spec_, Task{1});
+    if (name.starts_with('/') && !is_within(name, "/dev") && !files_.place_of(name)) {
+      note_once("written",
+                sprint("what tasks write to {} does not come back; only files in their own directory do", cited(name)));
+    }
+  }
+  for (const Pattern& pattern : mentions.wildcards) {
+    if (noted_.contains("wildcard")) break;
+    const Bytes wildcard = expand(pattern, spec_, Task{1});
+    const std::vector<Bytes> names = matches_of(wildcard);
+    if (!names.empty() && !reaches_tasks(names.front(), files_.place_of(names.front()))) {
+      note_once("wildcard", sprint("{} matches files here, which tasks do not see; if they need them, add --file",
+                                   cited(wildcard)));
+    }
+  }
 }
 
 void Shipping::mention(const Pattern& pattern) {
@@ -120,31 +165,33 @@ void Shipping::mention(const Pattern& pattern) {
   if (ships) spec_.mentions.push_back(pattern);
 }
 
-void Shipping::add_mentioned_by_next_task(std::span<const Pattern> words) {
+void Shipping::add_mentioned_by_next_task(const config::Mentions& mentions) {
   std::vector<Bytes> names;
-  for (const Pattern& word : words) {
+  for (const Pattern& word : mentions.words) {
     for (const Pattern& each : {word, after_equals_sign(word).value_or(Pattern{})}) {
       if (Bytes name = expand(each, spec_, Task{1}); consider(name)) names.push_back(std::move(name));
     }
   }
   spec_.mentions_by_task.push_back(join(names, std::string_view("\0", 1)));
+  check_unshipped(mentions);
 }
 
 // True if a task that mentions the name is to get its shipment.
 bool Shipping::consider(const Bytes& name) {
   if (shipments_.contains(name)) return true;
   const auto status = files_.examine(name);
-  if (!status || (name.starts_with('/') && files_.is_visible(name))) return false;
-  const auto place = S_ISREG(status->st_mode) || !name.starts_with('/') ? files_.place_of(name) : std::nullopt;
-  const auto arrives_anyway = [&place](const Bytes& each) { return each.empty() || is_within(*place, each); };
-  if (place && (outputs_.covers(*place) || std::ranges::any_of(everywhere_, arrives_anyway))) return false;
-  if (S_ISDIR(status->st_mode) && name != "/" && name != "/tmp" && !std::exchange(noted_a_directory_, true)) {
-    say(sprint("{} is a directory, and tasks do not see it; if they need it, add --file {}", cited(name), cited(name)));
+  if (!status || reaches_tasks(name, std::nullopt)) return false;
+  const auto place = files_.place_of(name);
+  if (reaches_tasks(name, place) || (place && outputs_.covers(*place))) return false;
+  if (S_ISDIR(status->st_mode) && name != "/" && name != "/tmp") {
+    note_once("directory",
+              sprint("{0} is a directory, and tasks do not see it; if they need it, add --file {0}", cited(name)));
   }
   if (!S_ISREG(status->st_mode)) return false;
   if (!place) {
     throw BadInput(
-        "tasks cannot see {}, which is outside the current directory. Add --file {} and call it {} "
+        "tasks cannot see {}, whose name leads out of the current directory or through `..`. Add --file {} and call it "
+        "{} "
         "(for values: --file {{}} and {{/}}), or start each node with --expose {}",
         cited(name), cited(name), cited(base_name(name)),
         cited(fs::absolute(name).lexically_normal().parent_path().native()));

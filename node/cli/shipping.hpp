@@ -2,7 +2,9 @@
 #pragma once
 
 #include <map>
+#include <set>
 
+#include "config/shell_line.hpp"
 #include "node/cli/outputs.hpp"
 #include "node/host/folder.hpp"
 
@@ -16,11 +18,11 @@ class Shipping {
   // --file. Call these first.
   void add_declared(const Pattern& pattern);
 
-  // A word or value that may name a file. Throws BadInput if it names one that tasks cannot see.
-  void add_mentioned(const Pattern& pattern);
+  // Throws BadInput if the command names a file that tasks cannot see.
+  void add_mentioned(const config::Mentions& mentions);
 
-  // The words of the next task's own command, where each task has one.
-  void add_mentioned_by_next_task(std::span<const Pattern> words);
+  // The same for the next task's own command, where each task has one.
+  void add_mentioned_by_next_task(const config::Mentions& mentions);
 
   // Copies the files as they are now into the job's folder, and enters them into the description.
   void pack(const host::Folder& folder);
@@ -35,6 +37,9 @@ class Shipping {
   void add_item(const Bytes& name, Bytes source, Bytes place, const struct stat& status);
   bool consider(const Bytes& name);
   void mention(const Pattern& pattern);
+  void check_unshipped(const config::Mentions& mentions);
+  [[nodiscard]] bool reaches_tasks(const Bytes& name, const std::optional<Bytes>& place) const;
+  void note_once(std::string_view kind, const std::string& note);
   void require_architecture(const std::vector<std::string>& found);
 
   JobSpec& spec_;
@@ -46,7 +51,7 @@ class Shipping {
   std::map<Bytes, std::pair<Bytes, std::size_t>> renamed_;  // Place, to the name and the --file that put it there.
   std::vector<Pattern> considered_;
   std::size_t items_ = 0;
-  bool noted_a_directory_ = false;
+  std::set<std::string_view> noted_;
 };
 
 }  // namespace potluck::cli

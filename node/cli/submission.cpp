@@ -14,6 +14,7 @@
 #include "protocol/codec.hpp"
 #include "protocol/launch.hpp"
 #include "protocol/limits.hpp"
+#include "protocol/units.hpp"
 
 namespace potluck::cli {
 namespace {
@@ -79,7 +80,7 @@ Submission::Submission(const JobOptions& options, Kind kind, const host::Home& h
       throw BadInput("the sources cross to over {} tasks; split the job", limits::tasks);
     if (task_count(spec_) == 0)
       say("there are no values, so there is nothing to run (for one task without any, add --repeat 1)");
-    check_numbers(command.numbers);
+    check_numbers(command.mentions.numbers);
     check_files(options, command, sources, home);
     check_size();
   } catch (const std::system_error& error) {
@@ -132,16 +133,16 @@ void Submission::check_files(const JobOptions& options, const config::Command& c
   for (const std::string& file : options.files) {
     for (const Pattern& pattern : config::parse_word(file, sources)) shipping_->add_declared(pattern);
   }
-  check_programs(command.programs);
-  for (const Pattern& name : command.names) shipping_->add_mentioned(name);
+  check_programs(command.mentions.programs);
+  shipping_->add_mentioned(command.mentions);
   if (command.values_are_lines) {
     const std::uint32_t tasks = task_count(spec_);
     if (tasks > limits::tasks_checked_one_by_one)
       throw BadInput("a job can have {} commands; split it", limits::tasks_checked_one_by_one);
     for (Task task{1}; task <= Task{tasks}; task = successor(task)) {
       const config::ShellLine line = config::read_shell_line(expand(spec_.words.back(), spec_, task), std::nullopt);
-      check_programs(line.programs);
-      shipping_->add_mentioned_by_next_task(line.words);
+      check_programs(line.mentions.programs);
+      shipping_->add_mentioned_by_next_task(line.mentions);
     }
   }
   spec_.alias = files_.alias();
@@ -185,10 +186,15 @@ void Submission::check_program(const Bytes& word) {
 void Submission::check_numbers(std::span<const Pattern> numbers) const {
   for (const Pattern& number : numbers) {
     const Piece& piece = number.pieces.front();
-    if (!piece.uses_value() || spec_.sources[piece.source].numbers) continue;
+    if (!piece.uses_value()) continue;
+    if (const auto& range = spec_.sources[piece.source].numbers; range && range->width <= 1) continue;
     for_each_name(number, spec_, [](const Bytes& value) {
-      if (value.empty() || value.find_first_not_of("0123456789", value.starts_with('-') ? 1 : 0) != Bytes::npos) {
-        throw BadInput("the value {} would go into shell arithmetic, which takes only whole numbers", cited(value));
+      const std::string_view digits = std::string_view(value).substr(value.starts_with('-') ? 1 : 0);
+      if (!parse_number(digits) || (digits.size() > 1 && digits.starts_with('0'))) {
+        throw BadInput(
+            "the value {} would go into shell arithmetic, which takes only whole numbers and reads a leading 0 "
+            "as octal; use `expr` instead",
+            cited(value));
       }
     });
   }
@@ -201,8 +207,13 @@ void Submission::check_size() const {
 }
 
 JobStatus Submission::send(Client& client) {
-  shipping_->pack(client.folder(spec_.id));
-  if (!spec_.shipments.empty()) check_size();
+  try {
+    shipping_->pack(client.folder(spec_.id));
+    if (!spec_.shipments.empty()) check_size();
+  } catch (...) {
+    client.folder(spec_.id).discard();
+    throw;
+  }
   return client.ask<JobStatus>(request::Submit{spec_});
 }
 

@@ -38,7 +38,8 @@ void write_to(int stream, std::string_view bytes, bool visible) {
   if (visible && std::exchange(screen().progress_shown, false)) host::write_all(STDERR_FILENO, "\r\x1b[K");
   if (visible) screen().mid_line = !bytes.ends_with('\n');
   try {
-    host::write_all(stream, bytes);
+    const bool is_terminal = stream == STDOUT_FILENO ? screen().out_is_terminal : screen().err_is_terminal;
+    is_terminal ? host::write_all(stream, harmless(bytes)) : host::write_all(stream, bytes);
   } catch (const std::system_error&) {
     throw_if_interrupted();
     throw;

@@ -6,6 +6,8 @@ namespace potluck {
 
 using balancing::Outcome;
 
+constexpr Duration rest_after_declining = 2s;
+
 void Balancer::decide(const Load& load) {
   if (queue_.closed()) return;
   std::vector<balancing::Backlog> backlog;
@@ -93,14 +95,20 @@ void Balancer::conclude(const Asked& asked, bool moved) {
 }
 
 void Balancer::on_batch(NodeId peer, const Batch& batch) {
-  Holding* holding = courier_.receive(peer, batch);
+  const Verdict verdict = courier_.receive(peer, batch);
   const auto asked = take_question(batch.answers, peer);
+  if (!asked) return;
   // A batch that has to come again with its description will be taken then, as one that is late.
-  if (asked) conclude(*asked, holding != nullptr || !batch.description);
-  if (!asked || asked->kind || holding == nullptr) return;
-  // The claimed task has had its turn, and takes the slot that was kept for it.
-  const TaskSet granted = (batch.tasks & holding->queued).take_lowest(1);
-  if (!granted.empty()) slots_.start(*holding, granted);
+  conclude(*asked, verdict != Verdict::declined);
+  if (verdict == Verdict::declined) {
+    // No request stands there now, but asking again at once would only bounce more of the victim's tasks.
+    context_.agenda.after(rest_after_declining, [this, peer] { policy_.on_request_lapsed(peer); });
+  } else if (verdict == Verdict::accepted && !asked->kind) {
+    // The claimed task has had its turn, and takes the slot that was kept for it.
+    Holding& holding = queue_.holdings().at(batch.job);
+    const TaskSet granted = (batch.tasks & holding.queued).take_lowest(1);
+    if (!granted.empty()) slots_.start(holding, granted);
+  }
 }
 
 void Balancer::on_no_work(NodeId peer, const NoWork& refusal) {

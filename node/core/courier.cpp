@@ -44,7 +44,7 @@ void Courier::transmit(RequestId id, Holding& holding, Sent& sent) {
   links_.send(parcel.to, std::move(batch));
 }
 
-Holding* Courier::receive(NodeId peer, const Batch& batch) {
+Verdict Courier::receive(NodeId peer, const Batch& batch) {
   Holding* holding = open(batch);
   Verdict verdict = Verdict::declined;
   if (holding == nullptr && !batch.description && !queue_.is_over(batch.job)) verdict = Verdict::undescribed;
@@ -55,7 +55,7 @@ Holding* Courier::receive(NodeId peer, const Batch& batch) {
     reporter_.changed(*holding);
   }
   links_.send(peer, Receipt{batch.id, verdict});
-  return verdict == Verdict::accepted ? holding : nullptr;
+  return verdict;
 }
 
 Holding* Courier::open(const Batch& batch) {

@@ -26,8 +26,8 @@ class Courier {
   // The tasks must be out of the queue.
   void send(Holding& holding, Parcel parcel);
 
-  // Sends the receipt. The holding that took the tasks, or null.
-  Holding* receive(NodeId peer, const Batch& batch);
+  // Sends the receipt.
+  Verdict receive(NodeId peer, const Batch& batch);
 
   void on_receipt(NodeId peer, const Receipt& receipt);
   void on_peer_down(NodeId peer);

@@ -111,11 +111,16 @@ struct WriteChunk {
   Bytes bytes;
 };
 
+// No more chunks of it will come.
+struct AbandonTransfer {
+  RequestId transfer{};
+};
+
 struct DropFolder {
   JobId job{};
 };
 
-using FileEffect = std::variant<ReadChunk, WriteChunk, DropFolder>;
+using FileEffect = std::variant<ReadChunk, WriteChunk, AbandonTransfer, DropFolder>;
 
 struct ClientReply {
   ClientId client{};

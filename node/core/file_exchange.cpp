@@ -138,6 +138,7 @@ void FileExchange::finish(RequestId id, bool fetched) {
   const auto entry = transfers_.extract(id);
   if (!entry) return;
   const Transfer& transfer = entry.mapped();
+  if (!fetched && transfer.received > 0) out_.emplace_back(AbandonTransfer{id});
   if (const auto source = sources_.find(transfer.from); source != sources_.end()) source->second.active.erase(id);
   if (const auto folder = folders_.find(transfer.job); folder != folders_.end()) {
     folder->second.arriving.erase(transfer.blob.hash);

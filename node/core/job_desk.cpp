@@ -63,7 +63,7 @@ void JobDesk::describe(JobId job, Respond respond) {
   });
 }
 
-void JobDesk::cancel(JobId job, Respond respond) {
+void JobDesk::cancel(JobId job, const Respond& respond) {
   keeper_.cancel(job);
   with_status(job, respond, respond);
 }

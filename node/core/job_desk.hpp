@@ -19,7 +19,7 @@ class JobDesk {
   void list(const JobRange& range, std::uint32_t limit, std::function<void(std::vector<JobStatus>)> deliver);
   void describe(JobId job, Respond respond);
   void follow(const request::Follow& request, Respond respond);
-  void cancel(JobId job, Respond respond);
+  void cancel(JobId job, const Respond& respond);
 
   // Answers the followers for whom there is news.
   void settle();

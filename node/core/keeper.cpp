@@ -47,7 +47,7 @@ std::string Keeper::obstacle_to(const Ledger& ledger) const {
 
 // Beginning and end
 
-Ledger& Keeper::open(const JobPtr& job, LedgerSummary summary) {
+Ledger& Keeper::open(const JobPtr& job, LedgerSummary&& summary) {
   files_.retain(job->id(), context_.self());
   return ledgers_.try_emplace(job->id(), job, std::move(summary)).first->second;
 }
@@ -112,6 +112,7 @@ void Keeper::on_report(const Member& holder, Report report) {
   }
   const TaskSet every_task = TaskSet::first(ledger->job->tasks);
   report.claimed = report.claimed & every_task;
+  report.running = (report.running & report.claimed).take_lowest(holder.profile.slots);
   ledger->involved.insert(holder.id);
   for (Result& result : report.results) {
     result.node = holder.id;

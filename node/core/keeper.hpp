@@ -42,7 +42,7 @@ class Keeper {
 
  private:
   Ledger* find_open(JobId job);
-  Ledger& open(const JobPtr& job, LedgerSummary summary);
+  Ledger& open(const JobPtr& job, LedgerSummary&& summary);
   void consider(Ledger& ledger, Result result);
   void on_files(JobId job, Result result, bool fetched);
   void accept(Ledger& ledger, Result result);

@@ -34,7 +34,7 @@ void LocalQueue::forget_when_idle(JobId job) {
   context_.agenda.after(idle_holding_lifetime, [this, job] {
     const Holding* holding = find(job);
     if (holding == nullptr) return;
-    if (holding->idle() && holding->lead->id != context_.self()) {
+    if (holding->idle()) {
       forget(job);
     } else {
       forget_when_idle(job);

@@ -82,7 +82,7 @@ void PoolDesk::ask_lead(Request request, Respond respond) {
   } else if (const auto* follow = std::get_if<request::Follow>(&request.body)) {
     jobs_.follow(*follow, std::move(respond));
   } else if (const auto* cancel = std::get_if<request::Cancel>(&request.body)) {
-    jobs_.cancel(cancel->job, std::move(respond));
+    jobs_.cancel(cancel->job, respond);
   } else {
     respond(Refusal{"the node does not know this request; it may be of an older release"});
   }

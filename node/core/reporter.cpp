@@ -99,6 +99,12 @@ void Reporter::report(Holding& holding) {
     links_.connect(lead);  // Either outcome brings this holding up again.
     return;
   }
+  do {
+    links_.send(lead, next_report(holding));
+  } while (!holding.unreported.empty());
+}
+
+Report Reporter::next_report(Holding& holding) {
   Report report{.job = holding.id(),
                 .claimed = holding.held,
                 .running = holding.running,
@@ -112,8 +118,7 @@ void Reporter::report(Holding& holding) {
     }
     holding.unreported.pop_front();
   }
-  links_.send(lead, std::move(report));
-  if (!holding.unreported.empty()) this->report(holding);
+  return report;
 }
 
 }  // namespace potluck

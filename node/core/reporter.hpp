@@ -33,6 +33,7 @@ class Reporter {
  private:
   void report_at(Holding& holding, Instant when);
   void report(Holding& holding);
+  static Report next_report(Holding& holding);
 
   Context& context_;
   View& view_;

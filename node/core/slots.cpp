@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "protocol/invariant.hpp"
 #include "protocol/text.hpp"
 
 namespace potluck {
@@ -66,21 +65,21 @@ void Slots::on_fetched(SlotIndex index, RequestId turn, bool fetched, Group grou
 void Slots::on_news(SlotIndex index, SlotNews news) {
   Slot& slot = slots_.at(index);
   if (slot.phase != Phase::running) return;
-  Holding* holding = queue_.find(slot.job->id());
-  invariant(holding != nullptr);  // A running slot has a held task, so its holding is not forgotten.
-  if (news.live) links_.send(holding->lead->id, Live{holding->id(), std::move(*news.live)});
-  holding->running.remove(slot.tasks.front());
-  give_back(*holding, slot, news.returned);
-  for (Result& result : news.results) take_result(*holding, slot, std::move(result));
+  // A running slot has a held task, so its holding has not been forgotten.
+  Holding& holding = queue_.holdings().at(slot.job->id());
+  if (news.live) links_.send(holding.lead->id, Live{holding.id(), std::move(*news.live)});
+  holding.running.remove(slot.tasks.front());
+  give_back(holding, slot, news.returned);
+  for (Result& result : news.results) take_result(holding, slot, std::move(result));
   if (!news.fault.empty()) {
-    give_back(*holding, slot, slot.tasks.size());
-    suspend(*holding, std::move(news.fault));
+    give_back(holding, slot, slot.tasks.size());
+    suspend(holding, std::move(news.fault));
   }
   if (slot.tasks.empty()) {
     vacate(index);
   } else {
-    holding->running.add(slot.tasks.front());
-    stop_needless(*holding);
+    holding.running.add(slot.tasks.front());
+    stop_needless(holding);
   }
 }
 

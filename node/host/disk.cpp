@@ -24,13 +24,16 @@ Recovered Disk::recover() {
   file_thread_->submit([this, leftovers = list_directory(workspaces_.get())] {
     for (const std::string& name : leftovers) try_to_remove(workspaces_.get(), name);
   });
-  return store_.recover();
+  Recovered recovered = store_.recover();
+  for (const UnfinishedLedger& ledger : recovered.ledgers)
+    Folder(folders_.get(), ledger.summary.status.id).remove_partial_files();
+  return recovered;
 }
 
 void Disk::release_memory() {
   store_thread_->submit([this] {
     store_.release_memory();
-    malloc_trim(0);
+    std::ignore = malloc_trim(0);
   });
 }
 
@@ -79,13 +82,11 @@ void Disk::perform(const ReadChunk& read) {
 
 void Disk::perform(const WriteChunk& write) {
   event::ChunkWritten written{write.transfer, static_cast<std::uint32_t>(write.bytes.size())};
-  const std::pair key(write.job, write.blob.hash);
-  if (write.offset == 0)
-    arrivals_[key] = {std::make_unique<ContentWriter>(Folder(folders_.get(), write.job), 0), write.transfer};
-  const auto arrival = arrivals_.find(key);
-  if (arrival == arrivals_.end() || arrival->second.transfer != write.transfer) return;  // It has failed already.
+  if (write.offset == 0) arrivals_.try_emplace(write.transfer, Folder(folders_.get(), write.job), 0);
+  const auto arrival = arrivals_.find(write.transfer);
+  if (arrival == arrivals_.end()) return;  // It has failed already.
   try {
-    ContentWriter& writer = *arrival->second.writer;
+    ContentWriter& writer = arrival->second;
     writer.append(write.bytes);
     if (writer.size() == write.blob.size) {
       writer.finish(write.blob.hash);
@@ -93,14 +94,11 @@ void Disk::perform(const WriteChunk& write) {
     }
   } catch (const std::runtime_error& error) {
     written.failure = error.what();
-    arrivals_.erase(key);
+    arrivals_.erase(arrival);
   }
   report(std::move(written));
 }
 
-void Disk::perform(const DropFolder& drop) {
-  std::erase_if(arrivals_, [&drop](const auto& entry) { return entry.first.first == drop.job; });
-  try_to_remove(folders_.get(), to_string(drop.job));
-}
+void Disk::perform(const DropFolder& drop) { Folder(folders_.get(), drop.job).discard(); }
 
 }  // namespace potluck::host

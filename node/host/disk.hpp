@@ -25,15 +25,11 @@ class Disk {
   void release_memory();
 
  private:
-  struct Arrival {
-    std::unique_ptr<ContentWriter> writer;
-    RequestId transfer{};
-  };
-
   void commit();
   void report(Event event);
   void perform(const ReadChunk& read);
   void perform(const WriteChunk& write);
+  void perform(const AbandonTransfer& abandon) { arrivals_.erase(abandon.transfer); }
   void perform(const DropFolder& drop);
 
   Loop& loop_;
@@ -44,7 +40,7 @@ class Disk {
   Store store_;                       // The store thread's.
   std::vector<StoreRequest> queued_;  // They gather during one commit, and share the next.
   bool committing_ = false;
-  std::map<std::pair<JobId, Hash>, Arrival> arrivals_;  // The file thread's.
+  std::map<RequestId, ContentWriter> arrivals_;  // The file thread's.
 
   std::unique_ptr<Worker> store_thread_ = Loop::worker();
   std::unique_ptr<Worker> file_thread_ = Loop::worker();

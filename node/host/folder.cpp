@@ -11,6 +11,7 @@ namespace potluck::host {
 namespace {
 
 constexpr mode_t readable_by_all = 0644;
+constexpr std::string_view partial_prefix = "partial-";
 
 }  // namespace
 
@@ -52,6 +53,14 @@ void Folder::make_durable(std::span<const Blob> blobs) const {
   check(fsync(root_), "write the files of job", name_);
 }
 
+void Folder::remove_partial_files() const {
+  if (faccessat(root_, name_.c_str(), F_OK, 0) != 0) return;
+  const Fd directory = open_directory(root_, name_);
+  for (const std::string& name : list_directory(directory.get())) {
+    if (name.starts_with(partial_prefix)) unlinkat(directory.get(), name.c_str(), 0);
+  }
+}
+
 ContentWriter::~ContentWriter() {
   if (spill_) unlinkat(spill_->directory.get(), spill_->name.c_str(), 0);
 }
@@ -63,7 +72,7 @@ void ContentWriter::append(std::string_view bytes) {
     return;
   }
   if (!spill_) {
-    Spill spill{.directory = folder_.make(), .name = sprint("partial-{:x}", sodium::random_number())};
+    Spill spill{.directory = folder_.make(), .name = sprint("{}{:x}", partial_prefix, sodium::random_number())};
     spill.file = open_at(spill.directory.get(), spill.name, O_WRONLY | O_CREAT | O_EXCL, readable_by_all);
     fchmod(spill.file.get(), readable_by_all);
     spill_.emplace(std::move(spill));
@@ -80,7 +89,7 @@ Content ContentWriter::finish(const std::optional<Hash>& expected) {
     content_.stored = true;
     content_.hash = spill_->hasher.finish();
   }
-  if (expected && content_.hash != *expected) throw std::runtime_error("its bytes do not match its hash");
+  if (expected && (!spill_ || content_.hash != *expected)) throw std::runtime_error("its bytes do not match its hash");
   if (spill_) folder_.adopt(spill_->directory.get(), spill_->name, content_.hash);
   spill_.reset();
   return std::move(content_);

@@ -22,6 +22,8 @@ class Folder {
   // Moves a file from the same file system in.
   void adopt(int directory, const std::string& name, const Hash& hash) const;
   void make_durable(std::span<const Blob> blobs) const;
+  void remove_partial_files() const;
+  void discard() const { try_to_remove(root_, name_); }
 
  private:
   friend class ContentWriter;

@@ -30,20 +30,19 @@ class Owner : public Interface {
   std::shared_ptr<Shared> shared;
 };
 
-template <class Derived>
-struct Cancellable : std::enable_shared_from_this<Derived> {
+struct Cancellable : std::enable_shared_from_this<Cancellable> {
   bool cancelled = false;
 
   template <class Action>
   auto unless_cancelled(Action action) {
-    return [weak = this->weak_from_this(), action = std::move(action)](const auto&... outcome) {
+    return [weak = weak_from_this(), action = std::move(action)](const auto&... outcome) {
       const auto alive = weak.lock();
       if (alive && !alive->cancelled) action(outcome...);
     };
   }
 };
 
-struct Alarm : Cancellable<Alarm> {
+struct Alarm : Cancellable {
   explicit Alarm(asio::io_context& context) : timer(context) {}
   asio::steady_timer timer;
 };
@@ -52,7 +51,7 @@ struct Alarm : Cancellable<Alarm> {
 // NOLINTBEGIN(misc-no-recursion)
 
 // Waits for readiness and then reads into a buffer that all share, so that an idle stream holds no memory.
-struct Connection : Cancellable<Connection> {
+struct Connection : Cancellable {
   Connection(asio::io_context& context, Fd fd, Stream::Handlers its_handlers, ReadBuffer& shared_buffer)
       : socket(context, fd.release()), handlers(std::move(its_handlers)), buffer(shared_buffer) {}
 
@@ -121,7 +120,7 @@ struct Connection : Cancellable<Connection> {
   bool finishing = false;
 };
 
-struct Listener : Cancellable<Listener> {
+struct Listener : Cancellable {
   Listener(asio::io_context& context, Fd fd, std::function<void(Fd)> action)
       : socket(context, fd.release()), pause(context), on_accepted(std::move(action)) {
     socket.non_blocking(true);
@@ -154,7 +153,7 @@ class SocketStream final : public Owner<Connection, Stream> {
   void finish_writing() override { shared->finish(); }
 };
 
-struct Dialler : Cancellable<Dialler> {
+struct Dialler : Cancellable {
   Dialler(asio::io_context& context, std::function<void(Loop::Connected)> action)
       : resolver(context), socket(context), on_done(std::move(action)) {}
 

@@ -21,6 +21,7 @@ namespace {
 // Debian 12's headers stop at Landlock's second version.
 constexpr std::uint64_t first_rights = (LANDLOCK_ACCESS_FS_MAKE_SYM << 1U) - 1;
 constexpr std::uint64_t truncate_right = 1U << 14U;
+constexpr std::uint64_t named_socket_right = 1U << 16U;
 constexpr std::uint64_t socket_and_signal_scopes = 3;
 
 struct RulesetAttributes {
@@ -45,7 +46,8 @@ Ruleset::Ruleset() {
   const long version = syscall(SYS_landlock_create_ruleset, nullptr, 0, LANDLOCK_CREATE_RULESET_VERSION);
   // The first version would forbid moving a file between directories, which too many programs do.
   if (version < 2) return;
-  handled_ = first_rights | LANDLOCK_ACCESS_FS_REFER | (version >= 3 ? truncate_right : 0);
+  handled_ = first_rights | LANDLOCK_ACCESS_FS_REFER | (version >= 3 ? truncate_right : 0) |
+             (version >= 9 ? named_socket_right : 0);
   const RulesetAttributes attributes{.handled_files = handled_, .scoped = version >= 6 ? socket_and_signal_scopes : 0};
   ruleset_ = Fd(static_cast<int>(
       check(syscall(SYS_landlock_create_ruleset, &attributes, sizeof attributes, 0), "create a Landlock ruleset")));

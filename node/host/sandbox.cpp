@@ -45,15 +45,17 @@ class Root {
 
   void link(std::string path, std::string target) { entries_.push_back({std::move(path), {}, std::move(target)}); }
 
-  void enter(const std::string& hidden) {
+  void hide(const std::string& path) { hidden_.push_back(path.substr(1)); }
+
+  void enter() {
     check(mount("tmpfs", "/tmp", "tmpfs", MS_NOSUID | MS_NODEV, "mode=755"), "mount a new root");
     check(chdir("/tmp"), "enter the new root");
     std::ranges::stable_sort(entries_, {}, &Entry::path);
     for (const Entry& entry : entries_) place(entry);
     mount_new("proc", "proc", MS_RDONLY | MS_NOEXEC, "hidepid=invisible");
     mount_new("dev/shm", "tmpfs", 0, "mode=755");
-    if (std::error_code unreachable; fs::exists(hidden.substr(1), unreachable)) {
-      mount_new(hidden.substr(1), "tmpfs", MS_RDONLY, "mode=755");
+    for (const std::string& path : hidden_) {
+      if (std::error_code unreachable; fs::exists(path, unreachable)) mount_new(path, "tmpfs", MS_RDONLY, "mode=755");
     }
     check(syscall(SYS_pivot_root, ".", "."), "change the root");
     check(umount2(".", MNT_DETACH), "leave the old root");
@@ -90,6 +92,7 @@ class Root {
   }
 
   std::vector<Entry> entries_;
+  std::vector<std::string> hidden_;
 };
 
 void add_system(Root& root, const SandboxPlan& plan) {
@@ -98,9 +101,14 @@ void add_system(Root& root, const SandboxPlan& plan) {
     // Where /bin and its like are links into /usr, they stay links.
     if (path.rfind('/') == 0 && fs::is_symlink(path) && read_link(AT_FDCWD, path).starts_with("usr/")) {
       root.link(path, read_link(AT_FDCWD, path));
-    } else {
-      root.bind(AT_FDCWD, path, path, read_only);
+      continue;
     }
+    root.bind(AT_FDCWD, path, path, read_only);
+    // Reached through a link, a directory shows the home under another name.
+    const std::string real = fs::canonical(path) / "";
+    const std::string home = plan.home.path() + "/";
+    if (home.starts_with(real)) root.hide(path + "/" + home.substr(real.size()));
+    if (real.starts_with(plan.home.data() + "/")) root.hide(path);
   }
   for (const char* path : devices) root.bind(AT_FDCWD, path, path, device);
   root.link("/dev/fd", "/proc/self/fd");
@@ -142,7 +150,7 @@ Sandbox confine(const SandboxPlan& plan, const std::string& workspace, const std
     root.bind(sandbox.work.get(), ".", task_directory, writable);
     root.bind(sandbox.scratch.front().get(), ".", sandbox.temporary = "/tmp", writable);
     if (can_hold_alias(alias, plan)) root.bind(sandbox.work.get(), ".", alias, writable);
-    root.enter(home.path());
+    root.enter();
     sandbox.scratch.push_back(open_directory(AT_FDCWD, "/dev/shm"));
     check(chdir(task_directory), "enter", task_directory);
     ruleset.allow("/", Access::read);

@@ -79,9 +79,9 @@ std::vector<Bytes> TaskProcess::environment_of(const Launch& launch) const {
   return environment;
 }
 
-const std::string& TaskProcess::find_program(const Bytes& word, std::string_view path) {
+std::string TaskProcess::find_program(const Bytes& word, std::string_view path) {
   if (word.contains('/')) return word;
-  std::string& program = programs_[word];
+  std::string& program = programs_[{Bytes(path), word}];
   if (program.starts_with('/')) return program;
   for (const std::string_view directory : split(path, ':')) {
     program = sprint("{}/{}", directory.empty() ? "." : directory, word);
@@ -100,7 +100,7 @@ int TaskProcess::spawn(const std::string& program, std::span<const Bytes> words,
   sigemptyset(&none);
   volatile int error = 0;
   // posix_spawn cannot apply a ruleset. The child makes only system calls, and this process has one thread.
-  // NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork, clang-analyzer-unix.Vfork, bugprone-unsafe-functions)
+  // NOLINTBEGIN(clang-analyzer-*fork, bugprone-unsafe-functions, cert-msc24-c, cert-msc33-c)
   const pid_t child = vfork();
   if (child == 0) {
     setpgid(0, 0);
@@ -109,7 +109,7 @@ int TaskProcess::spawn(const std::string& program, std::span<const Bytes> words,
     error = errno;
     _exit(not_found);
   }
-  // NOLINTEND(clang-analyzer-security.insecureAPI.vfork, clang-analyzer-unix.Vfork, bugprone-unsafe-functions)
+  // NOLINTEND(clang-analyzer-*fork, bugprone-unsafe-functions, cert-msc24-c, cert-msc33-c)
   task_ = check(child, "start a process");
   if (error != 0) waitpid(child, nullptr, 0);
   return error;
@@ -119,7 +119,7 @@ void TaskProcess::start(const Launch& launch, Result& result) {
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) fcntl(stream, F_SETFL, 0);
   std::vector<Bytes> environment = environment_of(launch);
   const Bytes& word = launch.words.at(0);
-  const std::string& program = find_program(word, find_variable(environment, "PATH=")->substr(std::strlen("PATH=")));
+  const std::string program = find_program(word, find_variable(environment, "PATH=")->substr(std::strlen("PATH=")));
   int error = spawn(program, launch.words, environment);
   if (error == ENOEXEC) {  // A script with no #! line.
     std::vector<Bytes> words{"/bin/sh", program};

@@ -32,7 +32,7 @@ class TaskProcess {
 
  private:
   std::vector<Bytes> environment_of(const Launch& launch) const;
-  const std::string& find_program(const Bytes& word, std::string_view path);
+  std::string find_program(const Bytes& word, std::string_view path);
   int spawn(const std::string& program, std::span<const Bytes> words, std::span<const Bytes> environment);
   bool read_from(Stream stream, const Consumer& consume);
   std::optional<int> reap();
@@ -44,7 +44,7 @@ class TaskProcess {
   std::string exposed_path_;
   std::array<Fd, 2> streams_;
   Fd child_signals_;
-  std::map<Bytes, std::string> programs_;
+  std::map<std::pair<Bytes, Bytes>, std::string> programs_;  // By PATH and name.
   pid_t task_ = 0;
 };
 

@@ -95,7 +95,7 @@ event::ChunkRead Disk::read(const ReadChunk& read) {
 event::ChunkWritten Disk::write(const WriteChunk& write) {
   event::ChunkWritten written{write.transfer, static_cast<std::uint32_t>(write.bytes.size())};
   invariant(arriving_[write.transfer].size() == write.offset);
-  if ((arriving_[write.transfer] += write.bytes).size() < write.blob.size) return written;
+  if (arriving_[write.transfer].append(write.bytes).size() < write.blob.size) return written;
   Bytes whole = std::move(arriving_.extract(write.transfer).mapped());
   if (StandInCrypto::digest(whole) == write.blob.hash) {
     folders_[write.job][write.blob.hash] = std::move(whole);

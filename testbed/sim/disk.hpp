@@ -30,6 +30,8 @@ class Disk {
 
   event::ChunkRead read(const ReadChunk& read);
   event::ChunkWritten write(const WriteChunk& write);
+  void abandon(RequestId transfer) { arriving_.erase(transfer); }
+  [[nodiscard]] bool has_partial_files() const { return !arriving_.empty(); }
   void drop(JobId job) { folders_.erase(job); }
 
  private:

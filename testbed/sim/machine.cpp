@@ -92,6 +92,7 @@ void Machine::apply(const FileEffect& effect) {
   std::visit(Overloaded{
                  [this](const ReadChunk& read) { tell(disk_.read(read)); },
                  [this](const WriteChunk& write) { tell(disk_.write(write)); },
+                 [this](const AbandonTransfer& abandon) { disk_.abandon(abandon.transfer); },
                  [this](const DropFolder& drop) { disk_.drop(drop.job); },
              },
              effect);

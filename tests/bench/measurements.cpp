@@ -78,7 +78,7 @@ double mebibytes(pid_t process, std::string_view file, std::string_view field) {
 
 // The floor: vfork and exec, and nothing else.
 void start_bare(char* const* words, char* const* environment) {
-  if (vfork() == 0) {
+  if (vfork() == 0) {  // NOLINT(bugprone-unsafe-functions, cert-msc24-c, cert-msc33-c): it is what is measured.
     execve(words[0], words, environment);
     _exit(127);
   }

@@ -50,7 +50,7 @@ std::string complaint(const Words& line) {
 
 std::string names_in(const std::string& line) {
   Words names;
-  for (const Pattern& word : config::read_shell_line(line, std::nullopt).words)
+  for (const Pattern& word : config::read_shell_line(line, std::nullopt).mentions.words)
     names.push_back(expand(word, {}, Task{1}));
   return join(names, "|");
 }
@@ -102,6 +102,8 @@ TEST_CASE("F2: a value is data wherever its placeholder stands") {
       {"head -c -1 <<END\n<{}>\nEND"},
       {"sh", "-c", "printf '<%s>' {}"},
       {"env", "A=1", "bash", "-eo", "pipefail", "-c", "printf %s '<{}>' | cat"},
+      {"sh -c 'printf \"<%s>\" \"$1\"' sh {}"},
+      {"xargs", "sh", "-c", "printf '<%s>' {}"},
       {"printf", "<%s>", "{}"},
   };
   for (const Words& form : forms) {
@@ -114,7 +116,10 @@ TEST_CASE("F2: a value is data wherever its placeholder stands") {
   CHECK(printed_by({R"(printf %s "\{}" ${} \{})"}, "v") == "\\v$v{}");
 }
 
-TEST_CASE("with no command, each value is a line") { CHECK(printed_by({}, "echo a | tr a b") == "b\n"); }
+TEST_CASE("with no command, or a shell and nothing else, each value is a line") {
+  CHECK(printed_by({}, "echo a | tr a b") == "b\n");
+  CHECK(printed_by({"bash", "-c", "{}"}, "echo a | tr a b") == "b\n");
+}
 
 TEST_CASE("the words of a line are found, but not what it writes or computes") {
   CHECK(names_in("sort <in.txt 'my file' >out.txt 2>&1 | cut -f1 \"$x\" *.c") == "sort|in.txt|my file|2|cut|-f1");
@@ -130,6 +135,10 @@ TEST_CASE("habits that would mean something else are refused with the form that 
   CHECK_CONTAINS(complaint({"e", ":::", "a", "b", ":::+", "1"}), "pairs 1 value with 2");
   CHECK_CONTAINS(complaint({"cat <<'E'\n{}\nE", ":::", "a"}), "quoted here-document");
   CHECK_CONTAINS(complaint({join(Words(1000, "("), " ")}), "nests");
+  CHECK_CONTAINS(complaint({"sh -c 'echo {}'", ":::", "a"}), "second shell");
+  CHECK_CONTAINS(complaint({"ls | xargs bash -ec \"cat {}\" >out", ":::", "a"}), "second shell");
+  CHECK_CONTAINS(complaint({"echo", "{-1}", ":::", "a"}), "write {1}");
+  CHECK_CONTAINS(complaint({"X=1", "printenv", "X"}), "--env 'X=1'");
   CHECK_CONTAINS(complaint({}), "no command");
 }
 

@@ -35,6 +35,7 @@ TEST_CASE("a file may be written as people write them") {
   CHECK(settings.no_listen);
   CHECK(settings.labels == std::vector<Label>{{"gpu", "a"}});
   CHECK(settings.name.empty());
+  CHECK(config::settings_from_yaml("# Mine\rslots: 0\r", "") == SettingsText{{"slots", {"0"}}});
 }
 
 TEST_CASE("the annotated example is valid, and shows every setting") {
@@ -50,6 +51,9 @@ TEST_CASE("mistakes are named with their line") {
   CHECK_CONTAINS(complaint("name: \"a\nslots: 2\n"), "quote left open");
   CHECK_CONTAINS(complaint("label: &a [*a]\n"), "must be a value");
   CHECK_CONTAINS(complaint("slots: [1\n"), "not valid YAML");
+  for (const char* labels : {"gpu = 1", "a=1,b=2"})
+    CHECK_CONTAINS(complaint(std::string("label: ") + labels), "each label apart");
+  CHECK_CONTAINS(complaint("label: [a=1, a=2]"), "set twice");
   CHECK_CONTAINS(complaint("listen: 7656\n"), "HOST:PORT");
   CHECK_CONTAINS(complaint("exit-when-idle: 5\n"), "with its unit");
   CHECK_CONTAINS(complaint("policy: fastest\n"), "choose from adaptive");

@@ -155,6 +155,14 @@ TEST_CASE("a terminal gets a progress bar with the rate and the time left") {
   CHECK(!site.potluck({"run", "--repeat", "2", "sleep", "0.2"}).err.contains('\r'));
 }
 
+TEST_CASE("a task's output cannot steer a terminal") {
+  const Site site(1);
+  site.write("title", "\x1b]0;title\a");
+  CHECK(site.output({"run", "cat", "title"}) == site.read("title"));
+  CHECK_CONTAINS(site.shell(sprint("script -qec '{}' /dev/null", join(site.pool().command(1, {"logs last 1"}), " "))),
+                 "\\x1b]0;title\\x07");
+}
+
 TEST_CASE("a job that nobody can run says so at once") {
   const Site site(1);
   const Outcome outcome = site.potluck({"submit", "--json", "--require", "gpu=yes", "true"});
@@ -183,6 +191,10 @@ TEST_CASE("bad input exits with 2, names the cause, and changes nothing") {
       {{"run", "echo", "::::", "/dev/zero"}, "split the job"},
       {{"run", "echo", "|", "cat"}, "one shell line"},
       {{"run", "echo $(({} + 1))", ":::", "x[$(id)]"}, "whole numbers"},
+      {{"run", "--array", "08-11", "echo $(({} + 1))"}, "octal"},
+      {{"run", "echo", "::::", "-", "::::", "-"}, "only once"},
+      {{"run", "--output", "{}", "sort <{} | tee {}", ":::", "tool"}, "Add --file 'tool'"},
+      {{"run", "--output", "tool", "echo more >>tool"}, "Add --file 'tool'"},
       {{"run", "--file", "missing", "true"}, "--file 'missing'"},
       {{"run", "--file", "../outside.txt", "--file", "../c/outside.txt", "true"}, "both arrive as"},
       {{"run", "--output", "same", "touch same", ":::", "1", "2"}, "tasks 1 and 2 would both make 'same'"},

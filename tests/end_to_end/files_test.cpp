@@ -36,6 +36,24 @@ TEST_CASE_FIXTURE(Apart, "a declared directory arrives as it was, and a file fro
   CHECK(!has("potluck-out"));
 }
 
+TEST_CASE_FIXTURE(Apart, "what tasks will not see, or bring back, is pointed out") {
+  write("data/a.txt", "a\n");
+  CHECK_CONTAINS(potluck({"run", "cat data/*.txt | wc -l"}).err, "matches files here");
+  CHECK(!potluck({"run", "--file", "data", "cat data/*.txt | wc -l"}).err.contains("matches files here"));
+  CHECK_CONTAINS(potluck({"run", "ls", "data"}).err, "add --file 'data'");
+  CHECK_CONTAINS(potluck({"run", "echo lost > /tmp/result"}).err, "does not come back");
+  output({"run", "--file", "data/a.txt", "--output", "data/a.txt", "--output", "new",
+          "echo b >> data/a.txt; echo c > " + path("new")});
+  CHECK(read("data/a.txt") + read("new") == "a\nb\nc\n");
+}
+
+TEST_CASE_FIXTURE(Apart, "each task finds its program on its own PATH") {
+  for (const std::string version : {"1", "2", "3"}) write("../tools/" + version + "/tool", "echo " + version);
+  shell("chmod -R 755 ../tools");
+  line({"up", "--slots", "1", "--expose", "../tools"}, 2);
+  CHECK(output({"run", "-k", "--env", "PATH=" + root() + "/tools/{}", "tool", ":::", "1", "2", "3"}) == "1\n2\n3\n");
+}
+
 TEST_CASE_FIXTURE(Apart, "a shipped program implies its architecture") {
   shell("cp /bin/echo mine");
   CHECK(output({"run", "./mine", "hello"}) == "hello\n");

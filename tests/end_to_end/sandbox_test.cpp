@@ -109,6 +109,9 @@ TEST_CASE("a task cannot reach the owner's files, the node, or the network") {
 
   site.line({"up", "--expose", site.root() + "/pool"});  // Even then the node's home stays hidden.
   CHECK(site.line({"run", "--env", "NODE=" + site.pool().home(1), "ls -A \"$NODE\""}).empty());
+  site.shell("ln -s pool ../by-another-name; chmod 755 ../pool/n1");
+  site.line({"up", "--expose", site.root() + "/pool", "--expose", site.root() + "/by-another-name"});
+  CHECK(site.line({"run", "--env", "NODE=" + site.root() + "/by-another-name/n1", "ls -A \"$NODE\""}).empty());
   // An exposed directory is read-only, and root's tasks do not own what root does.
   site.shell("cd ../pool; chmod 777 .; echo x > open; echo x > closed; chmod 666 open; chmod 600 closed");
   CHECK(site.line({"run", "--env", "DIR=" + site.root() + "/pool",

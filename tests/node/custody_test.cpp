@@ -226,6 +226,17 @@ TEST_CASE("a machine that cannot start tasks fails none, and says why") {
   CHECK(story.status(job).failed == 0);
 }
 
+TEST_CASE("a machine that cannot start tasks does not hold up one that can") {
+  for (const char* policy : {"adaptive", "random-stealing"}) {
+    INFO(std::string(policy));
+    Story story(2, {.policy = policy});
+    story.twist = [](sim::Machine& machine, const Launch&, sim::Behaviour& task) {
+      if (machine.index() == 1) task.fault = "the disk is full";
+    };
+    CHECK(story.finish(story.submit(0, 20'000, 1ms)) < 23s);
+  }
+}
+
 TEST_CASE("a job that no node can run waits, says what is missing, and starts when that arrives") {
   Story story(3, {});
   JobSpec spec = story.bag(10, 1s);

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "node/host/folder.hpp"
 #include "tests/support/site.hpp"
 
 namespace potluck::test {
@@ -50,6 +51,17 @@ TEST_CASE_FIXTURE(Stored, "a second result for a task is refused, and its whole 
     CHECK_THROWS(execute(store, {{result_at(4, 1), result_at(5, 9)}}));
   }
   CHECK(host::Store(path, AT_FDCWD).recover().ledgers.at(0).later_results.size() == 2);
+}
+
+TEST_CASE("a file is kept only if it has the expected hash") {
+  const Site site;
+  const host::Fd root = host::open_directory(AT_FDCWD, site.path("."));
+  for (const char* bytes : {"other bytes", ""}) {
+    host::ContentWriter writer({root.get(), job}, 0);
+    writer.append(bytes);
+    CHECK_THROWS(writer.finish(Hash{}));
+  }
+  CHECK(site.shell("find . -type f").empty());
 }
 
 TEST_CASE_FIXTURE(Stored, "a newer format is refused untouched") {

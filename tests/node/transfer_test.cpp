@@ -63,6 +63,7 @@ TEST_CASE("a result counts only once its files are with the lead") {
   SUBCASE("the file goes") { holder.disk().drop(job); }
   story.finish(job);
   CHECK(story.executions(job).size() == 2);
+  CHECK(!story[0].disk().has_partial_files());
   CHECK(*story[0].disk().find(job, story.ledger(job).results.at(0).files.at(0).content.hash) ==
         Bytes(9 * limits::mib, 'o'));
 }

@@ -35,6 +35,8 @@ TEST_CASE("F10: a missing output fails the task, and says what it did make") {
 
 TEST_CASE("F2: control characters and stray bytes are shown as escapes") {
   CHECK(printable("a\nb\t\x1b[31m\xff é \xc2\x9b") == "a\\nb\\t\\x1b[31m\\xff é \\xc2\\x9b");
+  CHECK(harmless("\x1b[1;31mred\x1b[0m\r\né\x1b]0;title\a\x1b[2J\xc2\x9b") ==
+        "\x1b[1;31mred\x1b[0m\r\né\\x1b]0;title\\x07\\x1b[2J\\xc2\\x9b");
   CHECK(is_utf8("é€"));
   CHECK(!is_utf8("\xed\xa0\x80"));
   CHECK(!is_utf8("\xc3"));

@@ -9,6 +9,6 @@
 // Shows the whole text on failure.
 #define CHECK_CONTAINS(text, part)                                \
   do {                                                            \
-    const std::string whole_text(text);                           \
+    const std::string& whole_text = (text);                       \
     CHECK_MESSAGE(whole_text.contains(part), "in: ", whole_text); \
   } while (false)
