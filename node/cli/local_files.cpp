@@ -25,6 +25,24 @@ Bytes resolved(const Bytes& path) {
   return fs::canonical(path, ignored);
 }
 
+// Nothing unless numbers are all that fills the pattern.
+std::optional<std::string> wildcard_for(const Pattern& pattern, const JobSpec& spec) {
+  if (pattern.is_literal()) return std::nullopt;
+  std::string wildcard;
+  for (const Piece& piece : pattern.pieces) {
+    if (piece.uses_value() && (!spec.sources[piece.source].numbers || piece.fill == Fill::directory))
+      return std::nullopt;
+    if (piece.fill != Fill::literal) wildcard += "[0-9]*";
+    for (const char letter : piece.text) {
+      if (std::string_view("*?[~\\").contains(letter)) wildcard += '\\';
+      wildcard += letter;
+    }
+  }
+  return wildcard;
+}
+
+std::string_view last_part(std::string_view name) { return name.substr(name.rfind('/') + 1); }
+
 }  // namespace
 
 LocalFiles::LocalFiles(std::vector<std::string> exposed)
@@ -55,18 +73,6 @@ std::optional<struct stat> LocalFiles::examine(const Bytes& name) {
   return std::nullopt;
 }
 
-bool LocalFiles::may_name_a_file(const Pattern& pattern, const JobSpec& spec) {
-  if (pattern.is_literal()) return true;
-  std::string wildcard;
-  for (const Piece& piece : pattern.pieces) {
-    if (piece.uses_value() && (!spec.sources[piece.source].numbers || piece.fill == Fill::directory)) return true;
-    if (piece.fill != Fill::literal) wildcard += "[0-9]*";
-    for (const char letter : piece.text)
-      wildcard += std::string(std::string_view("*?[~\\").contains(letter) ? "\\" : "") + letter;
-  }
-  return !matches_of(wildcard).empty();
-}
-
 bool LocalFiles::is_visible(const Bytes& path) const {
   const auto is_shown = [this](const Bytes& each) {
     return std::ranges::any_of(visible_, [&each](const std::string& directory) { return is_within(each, directory); });
@@ -88,10 +94,25 @@ std::optional<Bytes> LocalFiles::place_of(const Bytes& name) {
 
 bool LocalFiles::really_lies_inside(const Bytes& name) const { return is_within(resolved(name), real_directory_); }
 
+void for_each_likely_file(const Pattern& pattern, const JobSpec& spec, const std::function<void(const Bytes&)>& visit) {
+  const auto wildcard = wildcard_for(pattern, spec);
+  if (!wildcard) {
+    for_each_name(pattern, spec, visit);
+    return;
+  }
+  const std::vector<Bytes> matches = matches_of(*wildcard);
+  if (matches.empty()) return;
+  std::unordered_set<std::string_view> parts;
+  for (const Bytes& match : matches) parts.insert(last_part(match));
+  for_each_name(pattern, spec, [&](const Bytes& name) {
+    if (parts.contains(last_part(name))) visit(name);
+  });
+}
+
 std::vector<Bytes> matches_of(const Bytes& wildcard) {
   glob_t matches{};
-  glob(wildcard.c_str(), GLOB_NOSORT | GLOB_TILDE_CHECK, nullptr,
-       &matches);  // NOLINT(concurrency-mt-unsafe): one thread.
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): a command has one thread.
+  glob(wildcard.c_str(), GLOB_NOSORT | GLOB_TILDE_CHECK, nullptr, &matches);
   std::vector<Bytes> names(matches.gl_pathv, matches.gl_pathv + matches.gl_pathc);
   globfree(&matches);
   return names;

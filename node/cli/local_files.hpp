@@ -19,9 +19,6 @@ class LocalFiles {
   // Follows links. Quick for a million names that are not there.
   std::optional<struct stat> examine(const Bytes& name);
 
-  // False if no filling of the pattern can name a file. Saves trying each number of a long range.
-  static bool may_name_a_file(const Pattern& pattern, const JobSpec& spec);
-
   // Whether tasks find this absolute path without its being shipped.
   [[nodiscard]] bool is_visible(const Bytes& path) const;
 
@@ -44,6 +41,9 @@ class LocalFiles {
   Bytes alias_;
   std::unordered_map<std::string, Listing> listings_;
 };
+
+// Visits every filling of the pattern that names a file, and maybe others. Quick for long ranges of numbers.
+void for_each_likely_file(const Pattern& pattern, const JobSpec& spec, const std::function<void(const Bytes&)>& visit);
 
 // As a shell would expand it.
 std::vector<Bytes> matches_of(const Bytes& wildcard);

@@ -159,9 +159,8 @@ void Shipping::check_unshipped(const config::Mentions& mentions) {
 void Shipping::mention(const Pattern& pattern) {
   if (std::ranges::find(considered_, pattern) != considered_.end()) return;
   considered_.push_back(pattern);
-  if (!LocalFiles::may_name_a_file(pattern, spec_)) return;
   bool ships = false;
-  for_each_name(pattern, spec_, [&](const Bytes& name) { ships = consider(name) || ships; });
+  for_each_likely_file(pattern, spec_, [&](const Bytes& name) { ships = consider(name) || ships; });
   if (ships) spec_.mentions.push_back(pattern);
 }
 

@@ -192,7 +192,9 @@ void TaskProcess::sweep() const {
     } else {
       // Each one that dies leaves its own children to this process, for the next pass.
       const Fd list(open("/proc/thread-self/children", O_RDONLY | O_CLOEXEC));
-      const Bytes children = list ? read_all(list.get()) : "";
+      Bytes children(4 * limits::kib, '\0');
+      children.resize(std::max<ssize_t>(read(list.get(), children.data(), children.size()), 0));
+      children.resize(children.rfind(' ') + 1);  // A pid that was cut short would be somebody else's.
       for (const std::string_view child : split(children, ' ')) {
         if (const auto pid = parse_number(child)) ::kill(static_cast<pid_t>(*pid), SIGKILL);
       }

@@ -1,6 +1,7 @@
 // Each mechanism doing its own thing, in a simulated pool.
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "tests/support/story.hpp"
@@ -31,6 +32,28 @@ void follow_steals(const Story& story, Visit visit) {
 void add_three_clusters(Story& story, const std::string& policy) {
   for (const char* cluster : {"a", "b", "c"}) story.add(4, {.policy = policy, .cluster = cluster});
   story.run_for(5s);
+}
+
+double mean_response(const std::string& policy) {
+  constexpr std::size_t nodes = 50;
+  constexpr int jobs = 12'000;
+  constexpr double mean_work = 10;
+  Story story(nodes, {.policy = policy});
+  Random random(5);
+  const auto exponential = [&random](double mean) {
+    const double seconds = -mean * std::log(static_cast<double>(1 + random.below(1U << 30U)) / (1U << 30U));
+    return std::chrono::round<Duration>(std::chrono::duration<double>(seconds));
+  };
+  std::map<JobId, Instant> arrivals;
+  for (int job = 0; job < jobs; ++job) {
+    story.run_for(exponential(mean_work / 0.7 / nodes));
+    const Instant arrival = story.now();
+    arrivals[story.submit(random.below(nodes), 1, exponential(mean_work))] = arrival;
+  }
+  story.run_for(1h);
+  Duration total{};
+  for (const sim::Execution& each : story.world().executions) total += each.finished.value() - arrivals.at(each.job);
+  return to_seconds(total) / jobs / mean_work;
 }
 
 TEST_CASE("every policy that moves work uses the whole pool, and runs each task once") {
@@ -68,6 +91,15 @@ TEST_CASE("nodes with different policies work together") {
     story.finish(job);
     CHECK(story.starts_per_node(job).size() >= 5);
     CHECK(story.executions(job).size() == 140);
+  }
+}
+
+TEST_CASE("the textbook policies have the response times that queueing theory gives them") {
+  // Poisson arrivals at every node, at 70% load, in units of the mean task.
+  for (const auto& [policy, expected] : std::map<std::string, double>{
+           {"none", 3.333}, {"k-site:k=2,choose=random", 1.374}, {"sender", 1.33}, {"receiver:retry=0", 1.50}}) {
+    INFO(policy);
+    CHECK(mean_response(policy) == doctest::Approx(expected).epsilon(0.07).scale(0));
   }
 }
 

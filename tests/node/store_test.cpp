@@ -9,9 +9,9 @@
 namespace potluck::test {
 namespace {
 
-constexpr JobId job{42};
+constexpr JobId the_job{42};
 
-NewResult result_at(std::uint32_t position, std::uint32_t task) { return {job, position, {.task = Task{task}}}; }
+NewResult result_at(std::uint32_t position, std::uint32_t task) { return {the_job, position, {.task = Task{task}}}; }
 
 Rows execute(host::Store& store, const StoreRequest& request) { return store.execute(std::span(&request, 1)).at(0); }
 
@@ -19,8 +19,8 @@ struct Stored {
   Stored() {
     host::Store store(path, AT_FDCWD);
     store.recover();
-    LedgerSummary summary{{.id = job, .tasks = 9, .succeeded = 1}, TaskSet(Task{5})};
-    execute(store, {{NewJob{std::make_shared<Job>(Job{{.id = job}, {"spec"}})}, summary, result_at(1, 5),
+    LedgerSummary summary{{.id = the_job, .tasks = 9, .succeeded = 1}, TaskSet(Task{5})};
+    execute(store, {{NewJob{std::make_shared<Job>(Job{{.id = the_job}, {"spec"}})}, summary, result_at(1, 5),
                      result_at(2, 9), result_at(3, 2)}});
   }
   Site site;
@@ -39,8 +39,8 @@ TEST_CASE_FIXTURE(Stored, "an unfinished ledger comes back, with the results sin
 
 TEST_CASE_FIXTURE(Stored, "results are read by position or by task") {
   host::Store store(path, AT_FDCWD);
-  CHECK(execute(store, {.query = SelectResults{job, false, 2, 3, 10}}).results.at(0).task == Task{2});
-  const Rows rows = execute(store, {.query = SelectResults{job, true, 0, 8, 10}});
+  CHECK(execute(store, {.query = SelectResults{the_job, false, 2, 3, 10}}).results.at(0).task == Task{2});
+  const Rows rows = execute(store, {.query = SelectResults{the_job, true, 0, 8, 10}});
   REQUIRE(rows.results.size() == 2);
   CHECK(rows.results[1].task == Task{5});
 }
@@ -57,7 +57,7 @@ TEST_CASE("a file is kept only if it has the expected hash") {
   const Site site;
   const host::Fd root = host::open_directory(AT_FDCWD, site.path("."));
   for (const char* bytes : {"other bytes", ""}) {
-    host::ContentWriter writer({root.get(), job}, 0);
+    host::ContentWriter writer({root.get(), the_job}, 0);
     writer.append(bytes);
     CHECK_THROWS(writer.finish(Hash{}));
   }
