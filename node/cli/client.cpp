@@ -21,6 +21,16 @@ using host::Home;
 constexpr char ready_mark = '+';
 constexpr char failed_mark = '-';
 
+// A node that has just been killed may still take a connection, so only an answer counts.
+bool is_answering(const Home& home) {
+  try {
+    Client(home).ask<Survey>(request::Identify{});
+    return true;
+  } catch (const NodeGone&) {
+    return false;
+  }
+}
+
 void start_node(const Home& home, const config::SettingsText& settings) {
   host::Pipe report = host::make_pipe();
   std::vector<std::string> arguments{"potluck", std::string(daemon_command), home.path()};
@@ -113,13 +123,13 @@ std::vector<JobStatus> Client::stop_node(bool at_once) {
 }
 
 Start ensure_node(const Home& home, const config::SettingsText& changes) {
-  if (changes.empty() && home.connect_to_node()) return Start::was_running;
+  if (changes.empty() && is_answering(home)) return Start::was_running;
   host::check_settings(config::merged(home.read_settings(), changes));
   home.create();
   const host::Fd turn = home.lock(Home::Lock::starting, 2min);
   const config::SettingsText before = home.read_settings();
   const config::SettingsText wanted = config::merged(before, changes);
-  if (!home.connect_to_node()) {
+  if (!is_answering(home)) {
     start_node(home, wanted);
     return Start::started;
   }

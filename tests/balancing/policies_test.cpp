@@ -37,8 +37,8 @@ void add_three_clusters(Story& story, const std::string& policy) {
 double mean_response(const std::string& policy) {
   constexpr std::size_t nodes = 50;
   constexpr int jobs = 12'000;
-  constexpr double mean_work = 10;
   Story story(nodes, {.policy = policy});
+  story.world().disk_latency = 0s;  // Submitting then takes no time between arrivals.
   Random random(5);
   const auto exponential = [&random](double mean) {
     const double seconds = -mean * std::log(static_cast<double>(1 + random.below(1U << 30U)) / (1U << 30U));
@@ -46,14 +46,14 @@ double mean_response(const std::string& policy) {
   };
   std::map<JobId, Instant> arrivals;
   for (int job = 0; job < jobs; ++job) {
-    story.run_for(exponential(mean_work / 0.7 / nodes));
+    story.run_for(exponential(1 / 0.7 / nodes));
     const Instant arrival = story.now();
-    arrivals[story.submit(random.below(nodes), 1, exponential(mean_work))] = arrival;
+    arrivals[story.submit(random.below(nodes), 1, exponential(1))] = arrival;
   }
-  story.run_for(1h);
+  story.run_for(2min);
   Duration total{};
   for (const sim::Execution& each : story.world().executions) total += each.finished.value() - arrivals.at(each.job);
-  return to_seconds(total) / jobs / mean_work;
+  return to_seconds(total) / jobs;
 }
 
 TEST_CASE("every policy that moves work uses the whole pool, and runs each task once") {
@@ -95,7 +95,7 @@ TEST_CASE("nodes with different policies work together") {
 }
 
 TEST_CASE("the textbook policies have the response times that queueing theory gives them") {
-  // Poisson arrivals at every node, at 70% load, in units of the mean task.
+  // Poisson arrivals at every node, at 70% load, of tasks that take a second on average.
   for (const auto& [policy, expected] : std::map<std::string, double>{
            {"none", 3.333}, {"k-site:k=2,choose=random", 1.374}, {"sender", 1.33}, {"receiver:retry=0", 1.50}}) {
     INFO(policy);

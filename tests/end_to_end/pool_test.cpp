@@ -195,6 +195,14 @@ TEST_CASE("C6: racing commands start one node, however long its home's path") {
   CHECK(!std::filesystem::exists(home + "/node.pid"));
 }
 
+TEST_CASE("up starts a node that was killed an instant before") {
+  const Site site(1);
+  for (int round = 0; round < 20; ++round) {
+    site.signal_node(1, SIGKILL);
+    CHECK(site.potluck({"up"}).status == 0);
+  }
+}
+
 TEST_CASE("a node in the foreground stops on SIGTERM, or by itself when idle") {
   const Site site;
   CHECK(site.potluck({"up", "--foreground", "--listen", "127.0.0.1:0", "--exit-when-idle", "10ms"}).status == 0);
