@@ -66,16 +66,10 @@ bool Gossiper::settle() {
 
 void Gossiper::schedule_round(Duration interval) {
   interval_ = interval;
-  const Instant when = context_.now() + interval;
-  if (round_at_ && *round_at_ <= when) return;
-  round_at_ = when;
-  context_.agenda.at(when, [this, when] {
-    if (round_at_ == when) round();
-  });
+  context_.agenda.no_later_than(context_.now() + interval, round_at_, [this] { round(); });
 }
 
 void Gossiper::round() {
-  round_at_.reset();
   const std::set<NodeId>& neighbours = neighbours_.all();
   if (neighbours.empty()) return;
   const auto next = neighbours.upper_bound(last_partner_);

@@ -87,17 +87,11 @@ void Neighbours::schedule_redial() {
   for (const auto& [peer, gone] : view_.gone()) {
     if (can_be_dialled(gone)) due = std::min(due.value_or(gone.next_dial), gone.next_dial);
   }
-  if (!due) return;
-  const Instant when = std::max(*due, context_.now() + redial_spacing);
-  if (redial_at_ && *redial_at_ <= when) return;
-  redial_at_ = when;
-  context_.agenda.at(when, [this, when] {
-    if (redial_at_ == when) redial();
-  });
+  if (due)
+    context_.agenda.no_later_than(std::max(*due, context_.now() + redial_spacing), redial_at_, [this] { redial(); });
 }
 
 void Neighbours::redial() {
-  redial_at_.reset();
   View::Gone* most_overdue = nullptr;
   for (auto& [peer, gone] : view_.gone()) {
     if (!can_be_dialled(gone) || gone.next_dial > context_.now()) continue;

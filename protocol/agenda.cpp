@@ -25,6 +25,16 @@ void Agenda::at(Instant when, std::function<void()> action) {
   std::ranges::push_heap(heap_, later);
 }
 
+void Agenda::no_later_than(Instant when, std::optional<Instant>& pending, std::function<void()> action) {
+  if (pending && *pending <= when) return;
+  pending = when;
+  at(when, [when, &pending, action = std::move(action)] {
+    if (pending != when) return;
+    pending.reset();
+    action();
+  });
+}
+
 bool Agenda::run_one() {
   if (heap_.empty() || heap_.front().when > now()) return false;
   std::ranges::pop_heap(heap_, later);

@@ -26,6 +26,10 @@ class Agenda {
   void at(Instant when, std::function<void()> action);
   void after(Duration delay, std::function<void()> action) { at(now() + delay, std::move(action)); }
 
+  // For an action of which one run is enough: sets it, unless `pending` says that it is due sooner already.
+  // `pending` must outlive the agenda's use.
+  void no_later_than(Instant when, std::optional<Instant>& pending, std::function<void()> action);
+
   // Runs the earliest action that is due. False if there is none.
   bool run_one();
 

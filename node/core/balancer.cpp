@@ -20,11 +20,7 @@ void Balancer::decide(const Load& load) {
                  decision);
   for (const balancing::Move& move : decision.moves) std::visit([this](const auto& each) { carry_out(each); }, move);
 
-  if (revisit_at_ && *revisit_at_ <= context_.now()) revisit_at_.reset();
-  if (decision.again && (!revisit_at_ || *decision.again < *revisit_at_)) {
-    revisit_at_ = decision.again;
-    context_.agenda.at(*decision.again, [] {});  // Any event is followed by a pass.
-  }
+  if (decision.again) context_.agenda.no_later_than(*decision.again, revisit_at_, [] {});  // A pass follows any event.
 }
 
 void Balancer::carry_out(const balancing::Offer& offer) {

@@ -223,12 +223,11 @@ class Node::Parts {
 
   // At once, but not more often than the interval.
   void remember_peers() {
-    if (remember_at_ > context_.now()) return;
-    remember_at_ = std::max(context_.now(), remembered_at_ + remembering_interval);
-    context_.agenda.at(remember_at_, [this] {
-      remembered_at_ = context_.now();
-      save_membership([] {});
-    });
+    context_.agenda.no_later_than(std::max(context_.now(), remembered_at_ + remembering_interval), remember_at_,
+                                  [this] {
+                                    remembered_at_ = context_.now();
+                                    save_membership([] {});
+                                  });
   }
 
   // Results that are in hand reach their ledgers first. Leads take back the rest on hearing the goodbye.
@@ -277,7 +276,7 @@ class Node::Parts {
   JobDesk job_desk_{context_, journal_, keeper_};
   PoolDesk pool_desk_{context_, view_, links_, neighbours_, files_, job_desk_};
 
-  Instant remember_at_{};
+  std::optional<Instant> remember_at_;
   Instant remembered_at_ = Instant::min();
   Stage stage_ = Stage::working;
   Instant leave_by_ = Instant::max();
