@@ -37,7 +37,7 @@ constexpr std::array denied_calls{
     SCMP_SYS(setns),   SCMP_SYS(unshare),         SCMP_SYS(mount),       SCMP_SYS(pivot_root),
 };
 
-// "Not implemented" makes libraries fall back to older calls, whose arguments a filter can see.
+// ENOSYS makes libraries fall back to older calls, whose arguments a filter can see.
 constexpr std::array absent_calls{SCMP_SYS(clone3), SCMP_SYS(io_uring_setup)};
 
 }  // namespace

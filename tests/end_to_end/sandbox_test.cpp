@@ -177,6 +177,10 @@ TEST_CASE("ordinary programs work inside") {
   site.write("plain", "echo no first line\n");
   site.shell("chmod +x plain");
   CHECK(site.output({"run", "c++ -pthread -o /tmp/hello hello.cpp && /tmp/hello > /dev/stdout"}) == "hello\n");
+  const std::string talk_to_itself =
+      "$own = IO::Socket::INET->new(LocalAddr => '127.0.0.1:7000', Listen => 1);"
+      "print 'connected' if IO::Socket::INET->new('127.0.0.1:7000')";
+  CHECK(site.output({"run", "--repeat", "1", "perl", "-MIO::Socket::INET", "-e", talk_to_itself}) == "connected");
   CHECK(site.output({"run", "./plain", "x"}) == "no first line\n");
 }
 
