@@ -19,8 +19,6 @@ class CipherState {
   CipherState() = default;
   explicit CipherState(const sodium::Key& key) : key_(key) {}
 
-  [[nodiscard]] bool has_key() const { return key_.has_value(); }
-
   // Both append to `out`, and pass the bytes through until there is a key.
   void encrypt(std::string_view associated, std::string_view plain, Bytes& out);
   [[nodiscard]] bool decrypt(std::string_view associated, std::string_view sealed, Bytes& out);

@@ -36,13 +36,15 @@ std::uint32_t core_count() {
                                                          : sysconf(_SC_NPROCESSORS_ONLN) & UINT32_MAX;
 }
 
+std::uint32_t slot_count(const config::Settings& settings) { return settings.slots.value_or(core_count()); }
+
 Profile profile_from(const config::Settings& settings, bool confined) {
   utsname machine{};
   uname(&machine);
   Profile profile{.name = settings.name.empty() ? machine.nodename : settings.name,
                   .cluster = settings.cluster,
                   .labels = settings.labels,
-                  .slots = settings.slots.value_or(core_count()),
+                  .slots = slot_count(settings),
                   .takes_guests = confined || settings.allow_unconfined};
   if (label_of(profile, "arch").empty()) profile.labels.push_back({"arch", machine.machine});
   return profile;
@@ -208,7 +210,7 @@ class Daemon {
   Loop loop_;
   Disk disk_{loop_, home_, sink()};
   Recovered recovered_ = disk_.recover();
-  Launcher launcher_{home_.path(), settings_.slots.value_or(core_count()), settings_.expose};
+  Launcher launcher_{home_.path(), slot_count(settings_), settings_.expose};
   Node node_{now(), keys_, setup()};
   Network network_{loop_, node_, keys_.exchange(), log_, sink()};
   Runners runners_{loop_, launcher_, node_.self().profile.slots, sink()};
