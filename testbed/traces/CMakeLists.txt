@@ -1,0 +1,2 @@
+potluck_library(traces potluck_protocol)
+target_link_libraries(potluck_traces PRIVATE csv_static pugixml_static)
