@@ -20,12 +20,13 @@ find_package(Threads REQUIRED)
 
 # Everything but glibc is linked statically: a command then starts in a third of the time, and a
 # node maps far less memory.
-foreach(name capnp kj sodium yaml-cpp sqlite3 seccomp)
+foreach(name capnp kj sodium yaml-cpp sqlite3 seccomp pugixml csv)
   find_library(${name}_archive lib${name}.a REQUIRED)
   add_library(${name}_static STATIC IMPORTED)
   set_target_properties(${name}_static PROPERTIES IMPORTED_LOCATION ${${name}_archive})
 endforeach()
-add_compile_options(-ffunction-sections -fdata-sections -fstack-protector-strong)
+# Fused multiply-add would make a simulation depend on how it was compiled.
+add_compile_options(-ffp-contract=off -ffunction-sections -fdata-sections -fstack-protector-strong)
 add_link_options(-static-libstdc++ -static-libgcc -Wl,--gc-sections -Wl,-z,relro,-z,now,-z,pack-relative-relocs)
 
 add_library(potluck_options INTERFACE)

@@ -27,11 +27,8 @@ std::uint32_t parse_slots(std::string_view text) {
   return static_cast<std::uint32_t>(*slots);
 }
 
-bool parse_switch(std::string_view text, std::string_view what) {
-  std::string lower(text);
-  for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  if (lower == "true" || lower == "yes" || lower == "on") return true;
-  if (lower == "false" || lower == "no" || lower == "off") return false;
+bool parse_flag(std::string_view text, std::string_view what) {
+  if (const std::optional<bool> value = parse_switch(text)) return *value;
   throw BadInput("{} must be true or false, not {}", what, cited(text));
 }
 
@@ -69,7 +66,7 @@ constexpr std::array settings{
     Setting{"listen", Kind::single, "HOST:PORT", "Where to accept links; port 0 picks one at each start",
             [](Settings& s, Text text) { s.listen = parse_address(text, "listen", true); }},
     Setting{"no-listen", Kind::flag, "", "Open no port, and only dial out",
-            [](Settings& s, Text text) { s.no_listen = parse_switch(text, "no-listen"); }},
+            [](Settings& s, Text text) { s.no_listen = parse_flag(text, "no-listen"); }},
     Setting{"advertise", Kind::list, "HOST[:PORT]", "Where others reach this node, if not where it listens",
             [](Settings& s, Text text) { s.advertise.push_back(parse_address(text, "advertise", false)); }},
     Setting{"cluster", Kind::single, "NAME", "Nodes of one cluster count as near each other",
@@ -81,7 +78,7 @@ constexpr std::array settings{
     Setting{"expose", Kind::list, "DIR", "Tasks may read this directory, and its bin joins their PATH",
             [](Settings& s, Text text) { s.expose.push_back(parse_directory(text)); }},
     Setting{"allow-unconfined", Kind::flag, "", "Run other people's tasks even without the whole sandbox",
-            [](Settings& s, Text text) { s.allow_unconfined = parse_switch(text, "allow-unconfined"); }},
+            [](Settings& s, Text text) { s.allow_unconfined = parse_flag(text, "allow-unconfined"); }},
     Setting{"exit-when-idle", Kind::single, "DURATION", "Stop after this long with nothing to do",
             [](Settings& s, Text text) { s.exit_when_idle = parse_period(text, "exit-when-idle"); }},
 };
@@ -98,6 +95,14 @@ const Setting& setting_called(std::string_view key) {
 }  // namespace
 
 std::span<const Setting> all_settings() { return settings; }
+
+std::optional<bool> parse_switch(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  if (lower == "true" || lower == "yes" || lower == "on") return true;
+  if (lower == "false" || lower == "no" || lower == "off") return false;
+  return std::nullopt;
+}
 
 Label parse_label(std::string_view text) {
   const std::size_t equals = text.find('=');

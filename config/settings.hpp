@@ -48,6 +48,7 @@ SettingsText merged(SettingsText text, const SettingsText& changes);
 SettingsText settings_from_yaml(std::string yaml, const std::string& file_name);
 std::string settings_to_yaml(const SettingsText& text);
 
+std::optional<bool> parse_switch(std::string_view text);
 Label parse_label(std::string_view text);
 
 // A duration above zero. `what` names the option in an error.

@@ -1,9 +1,8 @@
-#include <yaml-cpp/yaml.h>
-
 #include <algorithm>
 
 #include "config/bad_input.hpp"
 #include "config/settings.hpp"
+#include "config/yaml.hpp"
 
 namespace potluck::config {
 namespace {
@@ -41,11 +40,11 @@ void add_entry(SettingsText& text, const YAML::Node& key_node, const YAML::Node&
 }  // namespace
 
 SettingsText settings_from_yaml(std::string yaml, const std::string& file_name) {
-  if (!yaml.contains('\n')) std::ranges::replace(yaml, '\r', '\n');  // yaml-cpp would see one line.
+  const std::vector<YAML::Node> documents = load_yaml(std::move(yaml), file_name);
   SettingsText text;
   int line = 0;
   try {
-    for (const YAML::Node& document : YAML::LoadAll(yaml)) {
+    for (const YAML::Node& document : documents) {
       line = std::max(document.Mark().line, 0);
       if (!document.IsMap() && !document.IsNull()) throw BadInput("expected lines of the form `key: value`");
       for (const auto& entry : document) {
@@ -53,8 +52,6 @@ SettingsText settings_from_yaml(std::string yaml, const std::string& file_name) 
         add_entry(text, entry.first, entry.second);
       }
     }
-  } catch (const YAML::Exception& error) {
-    throw BadInput("{}:{}: not valid YAML: {}", file_name, error.mark.line + 1, printable(error.msg));
   } catch (const BadInput& error) {
     throw BadInput("{}:{}: {}", file_name, line + 1, error.what());
   }

@@ -14,6 +14,10 @@ void append_length(std::size_t length, Bytes& wire) {
   wire += static_cast<char>(length & 0xffU);
 }
 
+std::size_t read_length(std::string_view wire) {
+  return (std::size_t{static_cast<std::uint8_t>(wire[0])} << 8U) | static_cast<std::uint8_t>(wire[1]);
+}
+
 bool append_handshake(const std::optional<Bytes>& message, Bytes& wire) {
   if (!message || message->size() > noise::max_message_bytes) return false;
   append_length(message->size(), wire);
@@ -34,8 +38,7 @@ Channel::Channel(noise::Side side, const sodium::ExchangePair& keys, const sodiu
 
 Channel::Step Channel::receive(std::string_view& received, std::size_t message_limit, Bytes& wire) {
   if (received.size() < length_bytes) return NeedMore{};
-  const std::size_t length =
-      (std::size_t{static_cast<std::uint8_t>(received[0])} << 8U) | static_cast<std::uint8_t>(received[1]);
+  const std::size_t length = read_length(received);
   // A caller's first message is one key, so another protocol gives itself away at once.
   if (!heard_anything_ && length != sizeof(ExchangeKey)) return Broken{"it does not speak potluck's protocol"};
   if (received.size() < length_bytes + length) return NeedMore{};
@@ -62,6 +65,22 @@ Channel::Step Channel::continue_message(std::string_view record, std::size_t mes
   if (partial_.size() > message_limit) return Broken{sprint("it sent a message of over {} bytes", message_limit)};
   if (plain.front() == 0) return Piece{};
   return Whole{std::exchange(partial_, {})};
+}
+
+std::optional<std::size_t> Channel::first_record_size(std::string_view wire) {
+  if (wire.size() < length_bytes || wire.size() < length_bytes + read_length(wire)) return std::nullopt;
+  return length_bytes + read_length(wire);
+}
+
+std::size_t Channel::wire_size(std::size_t message_size) {
+  const std::size_t records = std::max<std::size_t>((message_size + piece_bytes - 1) / piece_bytes, 1);
+  return message_size + (records * (length_bytes + 1 + sodium::tag_bytes));
+}
+
+std::pair<std::size_t, std::size_t> Channel::handshake_sizes(std::size_t caller_greeting, std::size_t callee_greeting) {
+  // Each side sends two keys, and seals one of them and its greeting. The caller does so in two messages.
+  constexpr std::size_t each = (2 * sizeof(ExchangeKey)) + (2 * sodium::tag_bytes) + length_bytes;
+  return {each + length_bytes + caller_greeting, each + callee_greeting};
 }
 
 void Channel::send(std::string_view message, Bytes& wire) {

@@ -36,6 +36,14 @@ class Channel {
   // Once opened.
   void send(std::string_view message, Bytes& wire);
 
+  // What a message takes on the wire, and what the caller and the callee send in the handshake.
+  static std::size_t wire_size(std::size_t message_size);
+  static std::pair<std::size_t, std::size_t> handshake_sizes(std::size_t caller_greeting, std::size_t callee_greeting);
+
+  // Of the record at the front of `wire`, with its length, once all of it is there.
+  static std::optional<std::size_t> first_record_size(std::string_view wire);
+  static constexpr std::size_t longest_record = 2 + noise::max_message_bytes;
+
  private:
   Step continue_handshake(std::string_view record, Bytes& wire);
   Step continue_message(std::string_view record, std::size_t message_limit);

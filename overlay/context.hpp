@@ -6,12 +6,16 @@
 #include <vector>
 
 #include "overlay/identity.hpp"
+#include "overlay/passports.hpp"
 #include "protocol/agenda.hpp"
+#include "protocol/messages.hpp"
 #include "protocol/random.hpp"
 
 namespace potluck {
 
-// The host answers with LinkOpened or, within its own time limit, LinkClosed.
+inline constexpr Duration connect_time_limit = 3s;
+
+// The host answers with LinkOpened or LinkClosed, the latter also if nobody picks up within the time limit.
 struct Dial {
   LinkId link{};
   Address address;
@@ -20,7 +24,10 @@ struct Dial {
 struct Transmit {
   LinkId link{};
   Bytes message;
-  bool bulk = false;  // Other messages may overtake it.
+  std::size_t kind = 0;  // Which alternative of Message it holds.
+
+  // Other messages may overtake it.
+  [[nodiscard]] bool bulk() const { return kind == kind_of<Chunk>; }
 };
 
 // What was transmitted before still goes out. The host says no more about the link.
@@ -34,6 +41,7 @@ struct Context {
   Agenda agenda;
   Random random;
   Crypto& crypto;
+  Passports& passports;
   Identity identity;
   std::vector<LinkEffect>& link_effects;
   std::vector<std::string>& log;

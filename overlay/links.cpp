@@ -87,8 +87,7 @@ void Links::on_opened(LinkId link, const ExchangeKey& remote, std::string_view g
                   protocol_version));
     return;
   }
-  MemberPtr member = hello ? view_.check(hello->passport) : nullptr;
-  if (hello && !member) member = check_passport(hello->passport, context_.crypto);
+  const MemberPtr member = hello ? context_.passports.check(hello->passport, context_.crypto) : nullptr;
   if (!member || member->certificate.keys.exchange != remote) {
     refuse(link, from, "the certificate is not valid");
   } else if (member->id == context_.self()) {
@@ -166,10 +165,10 @@ void Links::send_on(Session& session, Message message) {
 }
 
 void Links::transmit(LinkId link, Message message) {
-  const bool bulk = std::holds_alternative<Chunk>(message);
+  const std::size_t kind = message.index();
   const Hint own = trusts(link) ? own_hint() : Hint{};
   context_.link_effects.emplace_back(
-      Transmit{link, encode(Envelope{own.load_number, own.load, std::move(message)}), bulk});
+      Transmit{link, encode(Envelope{own.load_number, own.load, std::move(message)}), kind});
 }
 
 void Links::on_message(LinkId link, std::string_view bytes) {

@@ -43,11 +43,7 @@ std::string View::name_of(NodeId node) {
 }
 
 MemberPtr View::check(const Passport& passport) {
-  for (const Peer& peer : live_) {
-    const Signed& known = peer.member->passport.profile;
-    if (known.signature == passport.profile.signature && known.body == passport.profile.body) return peer.member;
-  }
-  MemberPtr checked = check_passport(passport, context_.crypto);
+  MemberPtr checked = context_.passports.check(passport, context_.crypto);
   return checked && context_.identity.shares_pool_with(*checked) ? checked : nullptr;
 }
 

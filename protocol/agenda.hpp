@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "protocol/slab.hpp"
 #include "protocol/time.hpp"
 
 namespace potluck {
@@ -17,7 +18,9 @@ class Agenda {
 
   [[nodiscard]] Instant now() const { return now_.instant; }
   [[nodiscard]] WallTime wall() const { return now_.wall; }
-  [[nodiscard]] std::optional<Instant> next() const;
+  [[nodiscard]] std::optional<Instant> next() const {
+    return heap_.empty() ? std::nullopt : std::optional(heap_.front().when);
+  }
 
   // When this node last woke far later than it asked to. Silence before then is nobody else's fault.
   [[nodiscard]] Instant awake_since() const { return awake_since_; }
@@ -28,7 +31,16 @@ class Agenda {
 
   // For an action of which one run is enough: sets it, unless `pending` says that it is due sooner already.
   // `pending` must outlive the agenda's use.
-  void no_later_than(Instant when, std::optional<Instant>& pending, std::function<void()> action);
+  template <class Action>
+  void no_later_than(Instant when, std::optional<Instant>& pending, Action action) {
+    if (pending && *pending <= when) return;
+    pending = when;
+    at(when, [when, &pending, action = std::move(action)] {
+      if (pending != when) return;
+      pending.reset();
+      action();
+    });
+  }
 
   // Runs the earliest action that is due. False if there is none.
   bool run_one();
@@ -37,14 +49,18 @@ class Agenda {
   struct Entry {
     Instant when;
     std::uint64_t order;
-    std::function<void()> action;
+    std::uint32_t action;
+
+    friend bool operator>(const Entry& one, const Entry& other) {
+      return one.when != other.when ? one.when > other.when : one.order > other.order;
+    }
   };
-  static bool later(const Entry& one, const Entry& other);
 
   Now now_;
   Instant awake_since_ = now_.instant;
   std::uint64_t entries_made_ = 0;
   std::vector<Entry> heap_;
+  Slab<std::function<void()>> actions_;
 };
 
 }  // namespace potluck

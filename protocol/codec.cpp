@@ -51,13 +51,19 @@ MAP(JobSpec, FIELD(Id, id), FIELD(Origin, origin), FIELD(Submitted, submitted), 
     FIELD(Alias, alias), FIELD(Outputs, outputs), FIELD(Replaceable, replaceable));
 MAP(Result, FIELD(Task, task), FIELD(Attempt, attempt), FIELD(Node, node), FIELD(NodeName, node_name),
     FIELD(Started, started), FIELD(Finished, finished), FIELD(ExitCode, exit_code), FIELD(Signal, signal),
-    FIELD(Problem, problem), FIELD(Remark, remark), FIELD(Out, out), FIELD(Err, err), FIELD(Files, files));
+    FIELD(Problem, problem), FIELD(Remark, remark), FIELD(Out, out), FIELD(Err, err), FIELD(Files, files),
+    FIELD(Accepted, accepted));
 MAP(LiveOutput, FIELD(Node, node), FIELD(Attempt, attempt), FIELD(OutOffset, out_offset), FIELD(ErrOffset, err_offset),
     FIELD(Out, out), FIELD(Err, err));
 MAP(Tally, FIELD(Node, node), FIELD(Name, name), FIELD(Tasks, tasks));
+MAP(Spread, FIELD(Mean, mean), FIELD(Weighted, weighted), FIELD(P50, p50), FIELD(P90, p90), FIELD(P95, p95),
+    FIELD(P99, p99), FIELD(Max, max));
+MAP(JobMeasures, FIELD(Work, work), FIELD(Response, response), FIELD(Slowdown, slowdown),
+    FIELD(Migrations, migrations));
 MAP(JobStatus, FIELD(Id, id), FIELD(Name, name), FIELD(State, state), FIELD(Lead, lead), FIELD(Keepers, keepers),
     FIELD(Submitted, submitted), FIELD(Finished, finished), FIELD(Tasks, tasks), FIELD(Succeeded, succeeded),
-    FIELD(Failed, failed), FIELD(Running, running), FIELD(Tallies, tallies), FIELD(Obstacle, obstacle));
+    FIELD(Failed, failed), FIELD(Running, running), FIELD(Tallies, tallies), FIELD(Obstacle, obstacle),
+    FIELD(Measures, measures));
 
 // control.capnp
 MAP(Ticket, FIELD(Issuer, issuer), FIELD(Secret, secret), FIELD(Addresses, addresses));
@@ -129,7 +135,10 @@ MAP(Envelope, FIELD(LoadNumber, load_number), FIELD(Load, load), CASE(Ping, Ping
 MAP(IssuedTicket, FIELD(SecretHash, secret_hash), FIELD(Role, role), FIELD(Uses, uses), FIELD(Expires, expires),
     FIELD(RedeemedBy, redeemed_by));
 MAP(Membership, FIELD(Chain, chain), FIELD(Tickets, tickets), FIELD(Peers, peers));
-MAP(LedgerSummary, FIELD(Status, status), FIELD(Done, done));
+MAP(Series::Bucket, FIELD(Key, key), FIELD(Count, count), FIELD(Sum, sum));
+MAP(Series, FIELD(Buckets, buckets), FIELD(Weights, weights), FIELD(WeightedSum, weighted_sum), FIELD(Max, max));
+MAP(TaskSeries, FIELD(Response, response), FIELD(Slowdown, slowdown));
+MAP(LedgerSummary, FIELD(Status, status), FIELD(Done, done), FIELD(Series, series));
 MAP(Launch, FIELD(Task, task), FIELD(Attempt, attempt), FIELD(Words, words), FIELD(Environment, environment),
     FIELD(Inputs, inputs), FIELD(Outputs, outputs));
 MAP(Group, FIELD(Launches, launches), FIELD(Live, live));

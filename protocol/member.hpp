@@ -17,6 +17,7 @@ namespace potluck {
 struct Signed {
   Bytes body;
   Signature signature;
+  friend bool operator==(const Signed&, const Signed&) = default;
 };
 
 enum class Role : std::uint8_t { member, admin };
@@ -62,6 +63,7 @@ struct Profile {
 struct Passport {
   std::vector<Signed> chain;
   Signed profile;
+  friend bool operator==(const Passport&, const Passport&) = default;
 };
 
 // A passport whose signatures have been checked.

@@ -1,6 +1,8 @@
 // What nodes say to each other. docs/design.md tells how the messages fit together.
 #pragma once
 
+#include <boost/mp11/algorithm.hpp>
+
 #include <memory>
 #include <variant>
 #include <vector>
@@ -188,6 +190,9 @@ struct Answer {
 using Message = std::variant<std::monostate, Ping, Pong, Goodbye, Enrol, Enrolled, Befriend, Gossip, Wave, Echo, Batch,
                              Receipt, StealRequest, CopyRequest, NoWork, Wake, Reservation, Claim, Withdrawal, Report,
                              Ack, Live, ChunkRequest, Chunk, Forward, Answer>;
+
+template <class Kind>
+inline constexpr std::size_t kind_of = boost::mp11::mp_find<Message, Kind>::value;
 
 struct Envelope {
   std::uint64_t load_number = 0;

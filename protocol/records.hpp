@@ -28,6 +28,7 @@ struct Membership {
 struct LedgerSummary {
   JobStatus status;
   TaskSet done;
+  TaskSeries series;  // Until the job ends, when the status has all that is wanted of them.
 };
 
 struct NewJob {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "protocol/files.hpp"
+#include "protocol/measures.hpp"
 
 namespace potluck {
 
@@ -16,6 +17,7 @@ struct Result {
   std::string node_name;
   WallTime started{};
   WallTime finished{};
+  WallTime accepted{};         // By the lead's clock.
   std::int32_t exit_code = 0;  // 128 plus the signal's number, if one ended it.
   std::string signal;          // Such as "SIGSEGV".
   std::string problem;         // Why the task failed whatever its exit code.
@@ -74,9 +76,13 @@ struct JobStatus {
   std::uint32_t running = 0;
   std::vector<Tally> tallies;  // In order of node.
   std::string obstacle;        // Why no known node can run it, if none can.
+  JobMeasures measures;
 
   [[nodiscard]] std::uint32_t ended() const { return succeeded + failed; }
   [[nodiscard]] bool over() const { return state != JobState::waiting && state != JobState::running; }
 };
+
+// Of a job that is over: from its submission to its end.
+inline Duration makespan_of(const JobStatus& job) { return job.finished - job.submitted; }
 
 }  // namespace potluck

@@ -22,5 +22,8 @@ struct Now {
 };
 
 inline double to_seconds(Duration duration) { return std::chrono::duration<double>(duration).count(); }
+inline Duration to_duration(double seconds) {
+  return std::chrono::round<Duration>(std::chrono::duration<double>(seconds));
+}
 
 }  // namespace potluck

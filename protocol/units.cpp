@@ -28,6 +28,27 @@ std::optional<std::uint64_t> parse_number(std::string_view text) {
   return number;
 }
 
+std::optional<double> parse_decimal(std::string_view text) {
+  double number = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  if (error != std::errc{} || end != text.end() || !std::isfinite(number) || std::signbit(number)) return std::nullopt;
+  return number;
+}
+
+std::optional<double> parse_size(std::string_view text) {
+  if (text == "0") return 0;
+  if (!text.ends_with('B')) return std::nullopt;
+  const bool binary = text.ends_with("iB");
+  text.remove_suffix(binary ? 2 : 1);
+  const std::size_t prefix =
+      text.empty() ? std::string_view::npos : std::string_view("KMGT").find(text.back() == 'k' ? 'K' : text.back());
+  if (prefix != std::string_view::npos) text.remove_suffix(1);
+  if (text.ends_with(' ')) text.remove_suffix(1);
+  const std::optional<double> amount = parse_decimal(text);
+  if (!amount || (binary && prefix == std::string_view::npos)) return std::nullopt;
+  return *amount * (prefix == std::string_view::npos ? 1 : std::pow(binary ? 1024 : 1000, prefix + 1));
+}
+
 std::optional<Duration> parse_duration(std::string_view text) {
   if (text == "0") return 0s;
   if (text.empty()) return std::nullopt;
@@ -44,7 +65,7 @@ std::optional<Duration> parse_duration(std::string_view text) {
     seconds += amount * to_seconds(unit->length);
   }
   if (seconds > to_seconds(std::chrono::years(100))) return std::nullopt;
-  return std::chrono::round<Duration>(std::chrono::duration<double>(seconds));
+  return to_duration(seconds);
 }
 
 std::string describe(Duration duration) {

@@ -1,67 +1,133 @@
 #include <CLI/CLI.hpp>
 
-#include <iostream>
+#include <cstdio>
 
 #include "config/bad_input.hpp"
 #include "node/cli/options.hpp"
-#include "protocol/limits.hpp"
-#include "testbed/local_pool.hpp"
+#include "node/cli/terminal.hpp"
+#include "overlay/sodium.hpp"
+#include "testbed/commands.hpp"
+#include "testbed/real/node_process.hpp"
+#include "testbed/real/tasks.hpp"
 
 namespace potluck::testbed {
 namespace {
 
-constexpr std::uint32_t most_nodes = 1000;
+using Command = int (*)(const Options&);
 
-int dispatch(int count, char** arguments) {
-  CLI::App app("Pools of potluck nodes on one machine, for trying things out.", "potluck-testbed");
-  app.set_version_flag("--version", "potluck-testbed " POTLUCK_RELEASE);
-  app.require_subcommand(1);
-  std::string directory;
-  std::string nodes;
-  std::string slots = "1";
-  std::string clusters = "0";
-  PoolPlan plan;
+// As it could be typed again.
+std::string command_line_of(std::span<const std::string> arguments) {
+  std::string line = "potluck-testbed";
+  for (const std::string& word : arguments) {
+    const bool plain = !word.empty() && std::ranges::all_of(word, [](unsigned char letter) {
+      return std::isalnum(letter) != 0 || std::string_view("-_=.,:/+%").contains(static_cast<char>(letter));
+    });
+    line += plain ? " " + word : " '" + CLI::detail::find_and_replace(word, "'", "'\\''") + "'";
+  }
+  return line;
+}
 
-  CLI::App& up =
-      *app.add_subcommand("up", "Start a pool of real nodes on loopback, with the homes DIR/n1, DIR/n2, ...");
-  up.add_option("DIR", directory, "Where the homes go")->required();
-  up.add_option("--nodes", nodes, "How many nodes")->type_name("N")->required();
-  up.add_option("--slots", slots, "Slots on each (default: 1)")->type_name("N");
-  up.add_option("--clusters", clusters, "Divide them into this many clusters")->type_name("N");
-  up.add_option("--policy", plan.policy, "Their policy (default: adaptive)")->type_name("NAME[:KEY=V,...]");
-  app.add_subcommand("down", "Stop such a pool; the homes stay")
-      ->add_option("DIR", directory, "Where the homes are")
-      ->required();
-  try {
-    app.parse(count, arguments);
-  } catch (const CLI::Success& request) {
-    return app.exit(request);
-  } catch (const CLI::ParseError& error) {
-    throw BadInput("{}; see `potluck-testbed --help`", printable(error.what()));
+class Parser {
+ public:
+  Parser() {
+    app_.set_version_flag("--version", "potluck-testbed " POTLUCK_RELEASE);
+    app_.require_subcommand(1);
+    add_scenario_commands();
+    CLI::App& inspect = add("inspect", inspect_command, "Say what a trace or a workflow file holds", "FILE",
+                            "A job log, workflow, availability trace, latency matrix or list of numbers");
+    inspect.add_flag("--json", options_.json, "Print JSON");
+
+    CLI::App& up = add("up", up_command, "Start a pool of real nodes on loopback, with the homes DIR/n1, DIR/n2, ...",
+                       "DIR", "Where the homes go");
+    up.add_option("--nodes", options_.nodes, "How many nodes")->type_name("N")->required();
+    up.add_option("--slots", options_.slots, "Slots on each (default: 1)")->type_name("N");
+    up.add_option("--clusters", options_.clusters, "Divide them into this many clusters")->type_name("N");
+    add_policy(up, "Their policy (default: adaptive)");
+    add("down", down_command, "Stop such a pool; the homes stay", "DIR", "Where the homes are");
   }
 
-  const LocalPool pool(directory);
-  if (!up.parsed()) {
-    std::cerr << sprint("potluck-testbed: stopped {}\n", counted(pool.down(), "node"));
-    return cli::success;
+  int run(std::span<const std::string> arguments) {
+    try {
+      app_.parse(std::vector<std::string>(arguments.rbegin(), arguments.rend()));
+    } catch (const CLI::Success& request) {
+      return app_.exit(request);
+    } catch (const CLI::ParseError& error) {
+      throw BadInput("{}; see `potluck-testbed --help`", printable(error.what()));
+    }
+    options_.command_line = command_line_of(arguments);
+    return command_(options_);
   }
-  plan.nodes = cli::parse_count(nodes, "--nodes", 1, most_nodes);
-  plan.slots = cli::parse_count(slots, "--slots", 0, limits::slots);
-  plan.clusters = cli::parse_count(clusters, "--clusters", 0, most_nodes);
-  pool.up(plan);
-  std::cerr << sprint("potluck-testbed: started {}; try `potluck --home {} nodes`\n", counted(plan.nodes, "node"),
-                      printable(pool.home(1)));
-  return cli::success;
+
+ private:
+  CLI::App& add(const char* name, Command command, const char* help, const char* operand, const char* operand_help) {
+    CLI::App& subcommand = *app_.add_subcommand(name, help);
+    subcommand.callback([this, command] { command_ = command; });
+    subcommand.add_option(operand, options_.path, operand_help)->type_name("")->required();
+    return subcommand;
+  }
+
+  void add_policy(CLI::App& command, const char* help) {
+    command
+        .add_option_function<std::string>(
+            "--policy", [this](const std::string& policy) { options_.policies = {policy}; }, help)
+        ->type_name("NAME[:KEY=V,...]");
+  }
+
+  static void add_list(CLI::App& command, const char* name, std::vector<std::string>& values, const char* type,
+                       const char* help) {
+    command.add_option(name, values, help)->type_name(type)->allow_extra_args(false);
+  }
+
+  void add_scenario_commands() {
+    CLI::App& run = add("run", run_command, "Simulate a scenario, or play it on real nodes", "SCENARIO",
+                        "A YAML file; see docs/scenarios.md");
+    run.add_flag("--real", options_.real, "Use real nodes on loopback, in real time");
+    run.add_option("--seed", options_.seed, "The same seed gives the same simulation (default: 1)")->type_name("N");
+    add_policy(run, "For every node, in place of the scenario's");
+    run.add_option("--events", options_.events, "Write what happened, as lines of JSON")->type_name("FILE");
+    run.add_option("--report", options_.report, "Write a page of charts")->type_name("FILE.html");
+
+    CLI::App& compare = add("compare", compare_command, "Simulate a scenario under several policies and seeds",
+                            "SCENARIO", "A YAML file; see docs/scenarios.md");
+    add_list(compare, "--policy", options_.policies, "A,B", "The policies (default: the scenario's)");
+    compare.add_option("--seeds", options_.seeds, "How many seeds each gets (default: 5)")->type_name("N");
+    compare.add_option("--seed", options_.seed, "The first of them (default: 1)")->type_name("N");
+    add_list(compare, "--vary", options_.vary, "KEY=V1,V2", "Repeat it all for each value; several are crossed");
+    compare.add_option("--out", options_.out, "Write runs.csv and index.html here")->type_name("DIR");
+    compare.add_option("--threads", options_.threads, "Runs at once (default: one per core)")->type_name("N");
+    for (CLI::App* command : {&run, &compare}) {
+      add_list(*command, "--set", options_.set, "KEY=V",
+               "Change the scenario; a key is a dotted path, such as nodes.lab.count");
+      command->add_flag("--json", options_.json, "Print JSON");
+    }
+  }
+
+  CLI::App app_{"Experiments with potluck's own nodes: simulated at scale, or real on this machine.",
+                "potluck-testbed"};
+  Options options_;
+  Command command_ = nullptr;
+};
+
+int dispatch(std::string_view program, std::span<const std::string> arguments) {
+  if (program.ends_with(task_program)) return run_task(arguments);
+  if (arguments.size() > 2 && arguments.front() == tied_command) run_tied(arguments.subspan(1));
+  sodium::initialise();
+  const int status = Parser().run(arguments);
+  cli::flush();
+  return status;
 }
 
 }  // namespace
 }  // namespace potluck::testbed
 
 int main(int count, char** arguments) {
+  namespace cli = potluck::cli;
   try {
-    return potluck::testbed::dispatch(count, arguments);
+    return potluck::testbed::dispatch(arguments[0], std::vector<std::string>(arguments + 1, arguments + count));
+  } catch (const cli::Interrupted& interruption) {
+    return 128 + interruption.signal;
   } catch (const std::exception& error) {
-    std::cerr << "potluck-testbed: " << error.what() << '\n';
-    return dynamic_cast<const potluck::BadInput*>(&error) != nullptr ? potluck::cli::bad_usage : potluck::cli::failure;
+    std::ignore = std::fprintf(stderr, "potluck-testbed: %s\n", error.what());
+    return dynamic_cast<const potluck::BadInput*>(&error) != nullptr ? cli::bad_usage : cli::failure;
   }
 }

@@ -1,7 +1,8 @@
 file(GLOB sources CONFIGURE_DEPENDS
-  *.cpp support/*.cpp protocol/*.cpp config/*.cpp overlay/*.cpp balancing/*.cpp node/*.cpp end_to_end/*.cpp)
+  *.cpp support/*.cpp protocol/*.cpp config/*.cpp overlay/*.cpp balancing/*.cpp node/*.cpp testbed/*.cpp traces/*.cpp
+  end_to_end/*.cpp)
 add_executable(potluck-tests ${sources})
-target_link_libraries(potluck-tests PRIVATE potluck_sim potluck_testbed)
+target_link_libraries(potluck-tests PRIVATE potluck_testbed)
 target_compile_options(potluck-tests PRIVATE -O0)
 target_compile_definitions(potluck-tests PRIVATE POTLUCK_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 add_dependencies(potluck-tests potluck-testbed)
@@ -20,5 +21,5 @@ set_tests_properties(demo PROPERTIES TIMEOUT 600 ENVIRONMENT POTLUCK_BIN=${CMAKE
 
 file(GLOB bench_sources CONFIGURE_DEPENDS bench/*.cpp)
 add_executable(potluck-bench ${bench_sources})
-target_link_libraries(potluck-bench PRIVATE potluck_testbed)
+target_link_libraries(potluck-bench PRIVATE potluck_real)
 add_dependencies(potluck-bench potluck)

@@ -20,6 +20,11 @@ std::string shortened(const std::string& text) {
   return text.size() > longest ? text.substr(0, longest - 3) + "..." : text;
 }
 
+std::string spread_in_words(const Spread& spread, const std::function<std::string(double)>& in_words) {
+  return sprint("mean {}, median {}, 99% within {}, most {}", in_words(spread.mean), in_words(spread.p50),
+                in_words(spread.p99), in_words(spread.max));
+}
+
 std::vector<Result> ended_after(Client& client, const JobStatus& job, std::uint32_t task, std::uint32_t limit) {
   return read_progress(client, job, {job.id, request::Order::task, task, limit}).results;
 }
@@ -84,7 +89,15 @@ int status(const Options& options) {
                                              {"tasks", counts_in_words(job)},
                                              {"submitted", local_time(job.submitted)},
                                              {"kept by", join(job.keepers, ", ")}};
-  if (job.over()) rows.push_back({"took", describe(job.finished - job.submitted)});
+  if (job.over()) rows.push_back({"took", describe(makespan_of(job))});
+  if (job.ended() > 0) {
+    const auto time = [](double seconds) { return describe(to_duration(seconds)); };
+    rows.push_back({"work", describe(job.measures.work)});
+    rows.push_back({"response", spread_in_words(job.measures.response, time)});
+    rows.push_back(
+        {"slowdown", spread_in_words(job.measures.slowdown, [](double ratio) { return sprint("{:.1f}", ratio); })});
+    rows.push_back({"migrations", std::to_string(job.measures.migrations)});
+  }
   if (!job.tallies.empty()) rows.push_back({"per node", tallies_in_words(job)});
   if (!job.obstacle.empty()) rows.push_back({"held up", job.obstacle});
   print_table(rows);

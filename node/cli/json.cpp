@@ -53,6 +53,13 @@ Json value_of(const JobStatus& job) {
   value["submitted"] = time_of(job.submitted);
   value["finished"] = time_of(job.finished);
   value["obstacle"] = or_null(job.obstacle);
+  const JobMeasures& measures = job.measures;
+  const auto add = [&](const std::string& key, double figure) { value[key] = job.ended() > 0 ? Json(figure) : Json(); };
+  value["makespan_s"] = job.over() ? Json(to_seconds(makespan_of(job))) : Json();
+  value["total_work_s"] = to_seconds(measures.work);
+  for_each_figure(measures.response, "response_s", add);
+  for_each_figure(measures.slowdown, "slowdown", add);
+  value["migrations"] = measures.migrations;
   Json& nodes = value["nodes"] = Json::array();
   for (const Tally& tally : job.tallies) {
     nodes.push_back({{"id", to_string(tally.node)}, {"name", tally.name}, {"tasks", tally.tasks}});

@@ -24,7 +24,7 @@ Ledger* Keeper::find_open(JobId job) {
 }
 
 JobStatus Keeper::status_of(const Ledger& ledger) const {
-  JobStatus status = ledger.summary.status;
+  JobStatus status = ledger.measured_status();
   if (status.over()) return status;
   status.keepers = {context_.identity.profile().name};
   status.running = ledger.claims.running();
@@ -88,6 +88,8 @@ void Keeper::cancel(JobId job) {
 }
 
 void Keeper::end(Ledger& ledger, JobState state) {
+  ledger.summary.status = ledger.measured_status();
+  ledger.summary.series = {};
   ledger.summary.status.state = state;
   ledger.summary.status.finished = context_.agenda.wall();
   journal_.append(ledger.summary);
@@ -121,6 +123,7 @@ void Keeper::on_report(const Member& holder, Report report) {
   }
   for (HandOff& hand_off : report.passed) {
     hand_off.tasks = hand_off.tasks & every_task;
+    ledger->summary.status.measures.migrations += hand_off.tasks.size();
     ledger->involved.insert(hand_off.to);
     // Call a receiver that cannot call this node, or that may be dead already.
     const MemberPtr receiver = view_.member(hand_off.to);
@@ -166,6 +169,7 @@ void Keeper::on_files(JobId job, Result result, bool fetched) {
 }
 
 void Keeper::accept(Ledger& ledger, Result result) {
+  result.accepted = context_.agenda.wall();
   ledger.count(result);
   changed_.insert(ledger.id());
   const std::uint32_t position = ledger.summary.status.ended();

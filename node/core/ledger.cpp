@@ -5,6 +5,14 @@
 #include "protocol/limits.hpp"
 
 namespace potluck {
+namespace {
+
+// Clocks jump, and a peer may send any numbers at all.
+Duration time_between(WallTime earlier, WallTime later) {
+  return earlier < WallTime{} || later < earlier ? 0s : later - earlier;
+}
+
+}  // namespace
 
 bool Ledger::lacks(Task task) const {
   return task >= Task{1} && task <= Task{job->tasks} && !summary.done.contains(task);
@@ -20,6 +28,20 @@ void Ledger::count(const Result& result) {
   }
   ++tally->tasks;
   repeats.erase(result.task);
+
+  const Duration run = time_between(result.started, result.finished);
+  const Duration response = response_of(time_between(status.submitted, result.accepted), run);
+  status.measures.work += std::min(run, Duration::max() - status.measures.work);
+  summary.series.response.add(to_seconds(response), to_seconds(run));
+  summary.series.slowdown.add(response_over(response, run), to_seconds(run));
+}
+
+JobStatus Ledger::measured_status() const {
+  JobStatus status = summary.status;
+  if (status.over()) return status;
+  status.measures.response = summary.series.response.spread();
+  status.measures.slowdown = summary.series.slowdown.spread();
+  return status;
 }
 
 Attempt Ledger::next_attempt(Task task) {

@@ -33,6 +33,7 @@ struct Ledger {
 
   // Enters the one result of a task that lacks one.
   void count(const Result& result);
+  [[nodiscard]] JobStatus measured_status() const;
   Attempt next_attempt(Task task);
 
   // Keeps the output of one attempt, from its start and without gaps. True if it has grown.

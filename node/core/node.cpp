@@ -26,10 +26,14 @@ Profile completed(NodeSetup& setup) {
 
 class Node::Parts {
  public:
-  Parts(Now now, Crypto& crypto, NodeSetup setup)
-      : context_{Agenda(now), Random(setup.seed),
-                 crypto,      Identity(crypto, setup.recovered.membership.chain, completed(setup)),
-                 out_.links,  out_.log},
+  Parts(Now now, Crypto& crypto, Passports& passports, NodeSetup setup)
+      : context_{Agenda(now),
+                 Random(setup.seed),
+                 crypto,
+                 passports,
+                 Identity(crypto, setup.recovered.membership.chain, completed(setup)),
+                 out_.links,
+                 out_.log},
         policy_(std::move(setup.policy)),
         enrolment_(context_, view_, links_, std::move(setup.recovered.membership.tickets),
                    [this](std::function<void()> then) { save_membership(std::move(then)); }) {
@@ -40,7 +44,7 @@ class Node::Parts {
     for (UnfinishedLedger& ledger : setup.recovered.ledgers) keeper_.resume(std::move(ledger));
   }
 
-  void handle(Now now, Event event) {
+  void handle(Now now, Event& event) {
     context_.agenda.set_time(now);
     if (stage_ == Stage::gone && !std::holds_alternative<event::Stored>(event)) return;
     std::visit(Overloaded{
@@ -283,10 +287,11 @@ class Node::Parts {
   std::vector<Respond> farewells_;
 };
 
-Node::Node(Now now, Crypto& crypto, NodeSetup setup) : parts_(std::make_unique<Parts>(now, crypto, std::move(setup))) {}
+Node::Node(Now now, Crypto& crypto, Passports& passports, NodeSetup setup)
+    : parts_(std::make_unique<Parts>(now, crypto, passports, std::move(setup))) {}
 Node::~Node() = default;
 
-void Node::handle(Now now, Event event) { parts_->handle(now, std::move(event)); }
+void Node::handle(Now now, Event&& event) { parts_->handle(now, event); }
 void Node::settle(Now now) { parts_->settle(now); }
 Effects Node::take_effects() { return std::exchange(parts_->out_, {}); }
 

@@ -21,10 +21,10 @@ struct NodeSetup {
 // timer to `next_wake`.
 class Node {
  public:
-  Node(Now now, Crypto& crypto, NodeSetup setup);
+  Node(Now now, Crypto& crypto, Passports& passports, NodeSetup setup);
   ~Node();
 
-  void handle(Now now, Event event);
+  void handle(Now now, Event&& event);
 
   // One balancing pass, one report per job and one write, however many events came before.
   void settle(Now now);

@@ -1,7 +1,5 @@
 #include "node/host/daemon.hpp"
 
-#include <sched.h>
-#include <sys/resource.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -30,12 +28,6 @@ sodium::Key load_seed(const Home& home) {
   return seed;
 }
 
-std::uint32_t core_count() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores)
-                                                         : sysconf(_SC_NPROCESSORS_ONLN) & UINT32_MAX;
-}
-
 std::uint32_t slot_count(const config::Settings& settings) { return settings.slots.value_or(core_count()); }
 
 Profile profile_from(const config::Settings& settings, bool confined) {
@@ -50,19 +42,12 @@ Profile profile_from(const config::Settings& settings, bool confined) {
   return profile;
 }
 
-// A lead has a link to every holder.
-void raise_descriptor_limit() {
-  rlimit limit{};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
-}
-
 class Daemon {
  public:
   Daemon(const Home& home, config::SettingsText text, const Log& log)
       : home_(home), log_(log), text_(std::move(text)), settings_(check_settings(text_)), keys_(load_seed(home)) {
-    raise_descriptor_limit();  // Not before the launcher has started: tasks get the usual limit.
+    // A lead has a link to every holder. The launcher has started already, so tasks get the usual limit.
+    raise_descriptor_limit();
     if (settings_.listen) announce(network_.listen(*settings_.listen));
     control_ = loop_.accept(home_.listen_for_clients(), [this](Fd socket) { add_client(std::move(socket)); });
     loop_.on_termination([this] { shut_down(); });
@@ -211,7 +196,8 @@ class Daemon {
   Disk disk_{loop_, home_, sink()};
   Recovered recovered_ = disk_.recover();
   Launcher launcher_{home_.path(), slot_count(settings_), settings_.expose};
-  Node node_{now(), keys_, setup()};
+  Passports passports_;
+  Node node_{now(), keys_, passports_, setup()};
   Network network_{loop_, node_, keys_.exchange(), log_, sink()};
   Runners runners_{loop_, launcher_, node_.self().profile.slots, sink()};
 

@@ -19,6 +19,11 @@ Log::Log(const std::string& file, bool also_to_stderr)
   logger_->flush_on(spdlog::level::info);
 }
 
+std::string_view Log::without_time(std::string_view line) {
+  constexpr std::size_t width = std::string_view("2000-01-01 00:00:00.000 ").size();
+  return line.find_first_not_of("0123456789-:. ") == width ? line.substr(width) : line;
+}
+
 void Log::write(std::string_view line) const {
   logger_->log(spdlog::level::info, spdlog::string_view_t(line.data(), line.size()));
 }

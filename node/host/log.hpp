@@ -13,6 +13,9 @@ namespace potluck::host {
 class Log {
  public:
   Log(const std::string& file, bool also_to_stderr);
+  // What was given to `write`, from a line of the log. Any other line stays as it is.
+  static std::string_view without_time(std::string_view line);
+
   void write(std::string_view line) const;
 
  private:

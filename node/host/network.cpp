@@ -13,7 +13,6 @@
 namespace potluck::host {
 namespace {
 
-constexpr Duration connect_time_limit = 3s;
 constexpr Duration handshake_time_limit = 5s;
 constexpr Duration lingering_time = 2s;
 
@@ -44,7 +43,7 @@ void Network::apply(std::vector<LinkEffect> effects) {
     } else if (auto& transmit = std::get<Transmit>(effect); links_.contains(transmit.link)) {
       Link& link = links_.at(transmit.link);
       written.insert(transmit.link);
-      if (transmit.bulk) {
+      if (transmit.bulk()) {
         link.bulk_bytes += link.bulk.emplace_back(std::move(transmit.message)).size();
       } else {
         link.channel->send(transmit.message, link.wire);

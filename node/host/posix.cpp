@@ -2,7 +2,9 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <spawn.h>
+#include <sys/resource.h>
 #include <sys/sendfile.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -66,6 +68,19 @@ void fail(std::string_view action, std::string_view subject) {
   const int error = errno;
   throw std::system_error(error, std::generic_category(),
                           sprint("cannot {}{}", action, subject.empty() ? "" : " " + cited(subject)));
+}
+
+std::uint32_t core_count() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores)
+                                                         : sysconf(_SC_NPROCESSORS_ONLN) & UINT32_MAX;
+}
+
+void raise_descriptor_limit() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 Now now() { return {Instant(std::chrono::steady_clock::now().time_since_epoch()), std::chrono::system_clock::now()}; }

@@ -44,6 +44,9 @@ Number check(Number outcome, std::string_view action, std::string_view subject =
   return outcome;
 }
 
+std::uint32_t core_count();  // That this process may use.
+void raise_descriptor_limit();
+
 Now now();
 WallTime to_wall_time(const timespec& time);
 void set_modified(int file, WallTime time);

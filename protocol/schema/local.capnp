@@ -19,9 +19,28 @@ struct Membership {
   peers @2 :List(Values.Passport);
 }
 
+struct Bucket {
+  key @0 :UInt64;
+  count @1 :UInt32;
+  sum @2 :Float64;
+}
+
+struct Series {
+  buckets @0 :List(Bucket);
+  weights @1 :Float64;
+  weightedSum @2 :Float64;
+  max @3 :Float64;
+}
+
+struct TaskSeries {
+  response @0 :Series;
+  slowdown @1 :Series;
+}
+
 struct LedgerSummary {
   status @0 :Values.JobStatus;
   done @1 :List(UInt32);  # Task set.
+  series @2 :TaskSeries;
 }
 
 struct Launch {

@@ -196,6 +196,7 @@ struct Result {
   out @10 :Content;
   err @11 :Content;
   files @12 :List(File);
+  accepted @13 :Int64;
 }
 
 struct LiveOutput {
@@ -221,6 +222,23 @@ struct Tally {
   tasks @2 :UInt32;
 }
 
+struct Spread {
+  mean @0 :Float64;
+  weighted @1 :Float64;
+  p50 @2 :Float64;
+  p90 @3 :Float64;
+  p95 @4 :Float64;
+  p99 @5 :Float64;
+  max @6 :Float64;
+}
+
+struct JobMeasures {
+  work @0 :Int64;
+  response @1 :Spread;
+  slowdown @2 :Spread;
+  migrations @3 :UInt64;
+}
+
 struct JobStatus {
   id @0 :UInt64;
   name @1 :Data;
@@ -235,4 +253,5 @@ struct JobStatus {
   running @10 :UInt32;
   tallies @11 :List(Tally);
   obstacle @12 :Data;
+  measures @13 :JobMeasures;
 }

@@ -1,1 +1,1 @@
-potluck_library(sim potluck_core)
+potluck_library(sim potluck_core potluck_model)

@@ -6,6 +6,22 @@
 #include "testbed/sim/stand_in_crypto.hpp"
 
 namespace potluck::sim {
+namespace {
+
+void append_to(Disk::StoredFile& file, std::string_view bytes) {
+  const bool blank = bytes.empty() || (bytes.front() == '\0' && bytes.substr(1) == bytes.substr(0, bytes.size() - 1));
+  if (!blank) {
+    file.head.resize(file.size);
+    file.head += bytes.substr(0, bytes.find_last_not_of('\0') + 1);
+  }
+  file.size += bytes.size();
+}
+
+Hash hash_of(const Disk::StoredFile& file) {
+  return StandInCrypto::digest(std::to_string(file.size) + ' ' + file.head);
+}
+
+}  // namespace
 
 Recovered Disk::recover() {
   Recovered recovered{++boots_, membership_};
@@ -21,41 +37,56 @@ Recovered Disk::recover() {
   return recovered;
 }
 
-Rows Disk::execute(const StoreRequest& request) {
-  for (const Record& record : request.records) apply(record);
+void Disk::lose_unsynced_files() {
+  for (auto& [job, folder] : folders_) std::erase_if(folder, [](const auto& entry) { return !entry.second.synced; });
+}
+
+Rows Disk::select(const Query& query) const {
   Rows rows;
-  if (const auto* jobs = std::get_if<SelectJobs>(&request.query)) {
+  if (const auto* jobs = std::get_if<SelectJobs>(&query)) {
     for (auto id = submitted_.rbegin(); id != submitted_.rend() && rows.jobs.size() < jobs->limit; ++id) {
       if (jobs->range.contains(*id)) rows.jobs.push_back(jobs_.at(*id).summary.status);
     }
-  } else if (const auto* spec = std::get_if<SelectSpec>(&request.query); spec != nullptr && jobs_.contains(spec->job)) {
+  } else if (const auto* spec = std::get_if<SelectSpec>(&query); spec != nullptr && jobs_.contains(spec->job)) {
     rows.spec = jobs_.at(spec->job).spec;
-  } else if (const auto* results = std::get_if<SelectResults>(&request.query)) {
-    rows.results = select(*results);
+  } else if (const auto* results = std::get_if<SelectResults>(&query)) {
+    rows.results = select_results(*results);
   }
   return rows;
 }
 
-void Disk::apply(const Record& record) {
+void Disk::store(Record record) {
   std::visit(Overloaded{
-                 [this](const Membership& membership) { membership_ = membership; },
-                 [this](const NewJob& entry) {
-                   invariant(jobs_.emplace(entry.job->id(), StoredJob{entry.job->signed_spec}).second);
-                   submitted_.push_back(entry.job->id());
+                 [this](Membership& membership) { membership_ = std::move(membership); },
+                 [this](NewJob& entry) {
+                   const JobId id = entry.job->id();
+                   invariant(jobs_.emplace(id, StoredJob{entry.job->signed_spec}).second);
+                   submitted_.push_back(id);
+                   for (const Shipment& shipment : entry.job->spec.shipments) sync(id, blobs_of(shipment.files));
                  },
-                 [this](const LedgerSummary& summary) { jobs_.at(summary.status.id).summary = summary; },
-                 [this](const NewResult& entry) {
+                 [this](LedgerSummary& summary) {
+                   LedgerSummary& stored = jobs_.at(summary.status.id).summary;
+                   stored = std::move(summary);
+                 },
+                 [this](NewResult& entry) {
                    StoredJob& stored = jobs_.at(entry.job);
                    invariant(stored.by_task.emplace(entry.result.task, stored.results.size()).second);
-                   stored.results.push_back(entry.result);
+                   sync(entry.job, blobs_of(entry.result));
+                   stored.results.push_back(std::move(entry.result));
                    invariant(stored.results.size() == entry.position);
-                   for (const Blob& blob : blobs_of(entry.result)) invariant(find(entry.job, blob.hash) != nullptr);
                  },
              },
              record);
 }
 
-std::vector<Result> Disk::select(const SelectResults& query) const {
+void Disk::sync(JobId job, const std::vector<Blob>& blobs) {
+  for (const Blob& blob : blobs) {
+    invariant(find(job, blob.hash) != nullptr);
+    folders_.at(job).at(blob.hash).synced = true;
+  }
+}
+
+std::vector<Result> Disk::select_results(const SelectResults& query) const {
   const StoredJob& stored = jobs_.at(query.job);
   std::vector<Result> found;
   std::size_t bytes = 0;
@@ -73,32 +104,46 @@ std::vector<Result> Disk::select(const SelectResults& query) const {
   return found;
 }
 
-Content Disk::keep(JobId job, Bytes bytes) {
-  if (bytes.size() <= limits::inline_bytes) return Content::of(std::move(bytes));
-  Content content{bytes.size(), true, StandInCrypto::digest(bytes)};
-  folders_[job][content.hash] = std::move(bytes);
+Content Disk::keep(JobId job, Bytes bytes, std::uint64_t size) {
+  size = std::max(size, bytes.size());
+  if (size <= limits::inline_bytes) {
+    bytes.resize(size);
+    return Content::of(std::move(bytes));
+  }
+  StoredFile file;
+  append_to(file, bytes);
+  file.size = size;
+  Content content{size, true, hash_of(file)};
+  folders_[job].try_emplace(content.hash, std::move(file));
   return content;
 }
 
-Bytes* Disk::find(JobId job, const Hash& hash) {
+Disk::StoredFile* Disk::find(JobId job, const Hash& hash) {
   const auto folder = folders_.find(job);
   return folder == folders_.end() || !folder->second.contains(hash) ? nullptr : &folder->second.at(hash);
 }
 
 event::ChunkRead Disk::read(const ReadChunk& read) {
   const ChunkRequest& request = read.request;
-  const Bytes* bytes = find(request.job, request.hash);
-  const bool there = bytes != nullptr && request.offset <= bytes->size();
-  return {read.peer, {request, there ? bytes->substr(request.offset, request.size) : ""}};
+  const StoredFile* file = find(request.job, request.hash);
+  if (file == nullptr || request.offset > file->size) return {read.peer, {request}};
+  Bytes bytes = file->head.substr(std::min(request.offset, file->head.size()), request.size);
+  bytes.resize(std::min<std::uint64_t>(request.size, file->size - request.offset));
+  return {read.peer, {request, std::move(bytes)}};
 }
 
 event::ChunkWritten Disk::write(const WriteChunk& write) {
   event::ChunkWritten written{write.transfer, static_cast<std::uint32_t>(write.bytes.size())};
-  invariant(arriving_[write.transfer].size() == write.offset);
-  if (arriving_[write.transfer].append(write.bytes).size() < write.blob.size) return written;
-  Bytes whole = std::move(arriving_.extract(write.transfer).mapped());
-  if (StandInCrypto::digest(whole) == write.blob.hash) {
-    folders_[write.job][write.blob.hash] = std::move(whole);
+  if (write.offset > 0 && !arriving_.contains(write.transfer)) return written;  // It has failed already.
+  StoredFile& partial = arriving_[write.transfer];
+  invariant(partial.size == write.offset);
+  append_to(partial, write.bytes);
+  if (partial.size < write.blob.size) return written;
+  StoredFile whole = std::move(arriving_.extract(write.transfer).mapped());
+  if (hash_of(whole) == write.blob.hash) {
+    StoredFile& kept = folders_[write.job][write.blob.hash];
+    whole.synced = kept.synced;
+    kept = std::move(whole);
   } else {
     written.failure = "its bytes do not match its hash";
   }

@@ -1,4 +1,4 @@
-// What a simulated machine has made durable. It outlives the node.
+// What a simulated machine has stored. It outlives the node.
 #pragma once
 
 #include <map>
@@ -16,16 +16,26 @@ class Disk {
     std::map<Task, std::size_t> by_task;
   };
 
+  // The zeros at a file's end take no memory, so a simulation can move gigabytes.
+  struct StoredFile {
+    Bytes head;
+    std::uint64_t size = 0;
+    bool synced = false;  // A durable record names it.
+  };
+
   Recovered recover();
+  void lose_unsynced_files();
 
-  // Trips an invariant on a second result for a task, or on a record that names a missing file.
-  Rows execute(const StoreRequest& request);
+  // Trips an invariant where SQLite would refuse: on a second result for a task, or a missing file.
+  void store(Record record);
+  [[nodiscard]] Rows select(const Query& query) const;
 
+  [[nodiscard]] bool has_job(JobId id) const { return jobs_.contains(id); }
   [[nodiscard]] const StoredJob& job(JobId id) const { return jobs_.at(id); }
 
-  // Small contents stay inline.
-  Content keep(JobId job, Bytes bytes);
-  [[nodiscard]] Bytes* find(JobId job, const Hash& hash);
+  // Padded with zeros to `size`, if that is more. Small contents stay inline.
+  Content keep(JobId job, Bytes bytes, std::uint64_t size = 0);
+  [[nodiscard]] StoredFile* find(JobId job, const Hash& hash);
   [[nodiscard]] bool has_files_of(JobId job) const { return folders_.contains(job); }
 
   event::ChunkRead read(const ReadChunk& read);
@@ -35,15 +45,15 @@ class Disk {
   void drop(JobId job) { folders_.erase(job); }
 
  private:
-  void apply(const Record& record);
-  [[nodiscard]] std::vector<Result> select(const SelectResults& query) const;
+  void sync(JobId job, const std::vector<Blob>& blobs);
+  [[nodiscard]] std::vector<Result> select_results(const SelectResults& query) const;
 
   std::uint64_t boots_ = 0;
   Membership membership_;
   std::map<JobId, StoredJob> jobs_;
   std::vector<JobId> submitted_;  // Oldest first.
-  std::map<JobId, std::map<Hash, Bytes>> folders_;
-  std::map<RequestId, Bytes> arriving_;
+  std::map<JobId, std::map<Hash, StoredFile>> folders_;
+  std::map<RequestId, StoredFile> arriving_;
 };
 
 }  // namespace potluck::sim

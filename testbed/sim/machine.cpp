@@ -1,97 +1,195 @@
 #include "testbed/sim/machine.hpp"
 
+#include <algorithm>
+
 #include "balancing/policies.hpp"
 #include "protocol/invariant.hpp"
 #include "protocol/overloaded.hpp"
 #include "testbed/sim/network.hpp"
 
+// NOLINTBEGIN(misc-no-recursion): these call each other back through the agenda, never nested.
 namespace potluck::sim {
+namespace {
 
-Machine::Machine(World& world, Network& network, std::size_t index, MachinePlan plan)
-    : world_(world), network_(network), index_(index), plan_(std::move(plan)), crypto_(world.random.next()) {}
+constexpr const char* no_space = "no space left on device";
+
+bool writes(const StoreRequest& request) { return !request.records.empty(); }
+
+// The membership is rewritten in place.
+bool needs_space(const StoreRequest& request) {
+  return !std::ranges::all_of(request.records,
+                              [](const Record& record) { return std::holds_alternative<Membership>(record); });
+}
+
+}  // namespace
+
+Machine::Machine(World& world, Network& network, NodeIndex index, MachinePlan plan)
+    : world_(world),
+      index_(index),
+      network_(network),
+      plan_(std::move(plan)),
+      crypto_(testbed::stream_for(world.history.seed, "keys", index).next()) {
+  if (plan_.name.empty()) plan_.name = "n" + std::to_string(index);
+}
+
+// Power
 
 void Machine::start() {
   invariant(power_ != Power::running);
-  power_ = Power::running;
-  Profile profile{.name = "n" + std::to_string(index_),
-                  .cluster = plan_.cluster,
-                  .labels = plan_.labels,
-                  .slots = plan_.slots,
-                  .takes_guests = true};
-  node_ = std::make_unique<Node>(now(), crypto_,
-                                 NodeSetup{std::move(profile), balancing::make_policy(plan_.policy).value(),
-                                           world_.random.next(), disk_.recover()});
-  tell(event::Listening{plan_.listens ? std::vector{address()} : std::vector<Address>{}});
+  if (std::exchange(power_, Power::running) == Power::asleep) {
+    tell(event::TimePassed{});
+    for (std::function<void()>& action : std::exchange(overslept_, {})) after(0s, std::move(action));
+  } else {
+    Profile profile{.name = plan_.name,
+                    .cluster = plan_.cluster,
+                    .labels = plan_.labels,
+                    .slots = plan_.slots,
+                    .takes_guests = true};
+    const std::uint64_t seed = testbed::stream_for(world_.history.seed, "choices", (life_ << 32U) | index_).next();
+    node_ = std::make_unique<Node>(
+        now(), crypto_, world_.passports,
+        NodeSetup{std::move(profile), balancing::make_policy(plan_.policy).value(), seed, disk_.recover()});
+    tell(event::Listening{plan_.listens ? std::vector{address()} : std::vector<Address>{}});
+  }
+  world_.paths.set_silent(index_, false);
+}
+
+void Machine::sleep() {
+  if (power_ != Power::running) return;
+  settle();
+  power_ = Power::asleep;
+  alarm_ = Instant::max();
+  world_.paths.set_silent(index_, true);
 }
 
 void Machine::stop(Power power) {
+  // What a dead process has written, the kernel still stores.
+  if (power == Power::stopped && !hardware.disk_full) make_durable();
+  if (power == Power::off) disk_.lose_unsynced_files();
   network_.on_stopping(*this, power == Power::stopped);
+  world_.processors.kill_all(index_);
   power_ = power;
   ++life_;
   node_.reset();
-  settling_ = false;
-  wake_at_.reset();
+  unsettled_ = false;
+  alarm_ = Instant::max();
+  overslept_.clear();
+  committing_.clear();
+  uncommitted_.clear();
   slots_.clear();
-  clients_.clear();
+  world_.paths.set_silent(index_, power == Power::off);
+  for (const auto& [client, on_reply] : std::exchange(clients_, {})) on_reply({});
 }
+
+// Events and effects
 
 void Machine::after(Duration delay, std::function<void()> action) {
-  world_.agenda.after(delay, [this, life = life_, action = std::move(action)] {
-    if (life == life_) action();
-  });
+  world_.agenda.after(delay, [this, life = life_, action = std::move(action)] { run_in_life(life, action); });
 }
 
-void Machine::tell(Event event) {
+void Machine::run_in_life(std::uint64_t life, const std::function<void()>& action) {
+  if (life != life_) return;
+  if (power_ == Power::asleep) {
+    overslept_.push_back(action);
+  } else {
+    action();
+  }
+}
+
+void Machine::tell(Event&& event) {
+  testbed::History& history = world_.history;
+  ++history.events;
+  history.digest.add(world_.agenda.now().time_since_epoch().count()).add((event.index() << 32U) | index_);
+  if (const auto* arrival = std::get_if<event::LinkMessage>(&event)) history.digest.add(arrival->message);
   node_->handle(now(), std::move(event));
-  if (!std::exchange(settling_, true)) after(0s, [this] { settle(); });
+  if (!std::exchange(unsettled_, true)) world_.unsettled.push_back(this);
 }
 
 void Machine::ask(Request request, std::function<void(Reply)> on_reply) {
+  if (power_ != Power::running) {
+    on_reply({});
+    return;
+  }
   last_client_ = successor(last_client_);
   clients_[last_client_] = std::move(on_reply);
   tell(event::ClientRequest{last_client_, std::move(request)});
 }
 
 void Machine::settle() {
-  settling_ = false;
+  if (!std::exchange(unsettled_, false)) return;
   node_->settle(now());
   Effects effects = node_->take_effects();
+  if (world_.sabotage) world_.sabotage(*this, effects);
   for (LinkEffect& effect : effects.links) network_.apply(*this, std::move(effect));
-  for (StoreRequest& request : effects.store) {
-    after(world_.disk_latency, [this, request = std::move(request)] { tell(event::Stored{disk_.execute(request)}); });
+  if (!effects.store.empty()) {
+    std::ranges::move(effects.store, std::back_inserter(uncommitted_));
+    if (committing_.empty()) commit();
   }
-  for (FileEffect& effect : effects.files)
-    after(world_.disk_latency, [this, effect = std::move(effect)] { apply(effect); });
+  for (FileEffect& effect : effects.files) {
+    files_done_ = std::max(files_done_, now().instant + hardware.disk_latency);
+    after(files_done_ - now().instant, [this, effect = std::move(effect)] { apply(effect); });
+  }
   for (SlotEffect& effect : effects.slots) {
-    if (const auto* stop = std::get_if<StopSlot>(&effect)) {
-      slots_.erase(stop->slot);
-      tell(event::SlotStopped{stop->slot});
-    } else {
-      start_group(std::get<StartGroup>(std::move(effect)));
-    }
+    std::visit(Overloaded{[this](StartGroup& start) { start_group(std::move(start)); },
+                          [this](const StopSlot& stop) { stop_slot(stop.slot); }},
+               effect);
   }
   for (ClientReply& reply : effects.replies) {
     clients_.extract(reply.client).mapped()(std::move(reply.reply));
     tell(event::ClientGone{reply.client});
   }
-  log_.insert(log_.end(), effects.log.begin(), effects.log.end());
-
-  if (effects.exit) {
-    stop(Power::stopped);
-  } else if (const auto wake = node_->next_wake(); wake && (!wake_at_ || *wake < *wake_at_)) {
-    wake_at_ = wake;
-    after(std::max<Duration>(*wake - now().instant, 0s), [this, wake] {
-      if (wake_at_ != wake) return;
-      wake_at_.reset();
-      tell(event::TimePassed{});
-    });
+  for (const std::string& line : effects.log) {
+    if (world_.on_log) world_.on_log(*this, line);
   }
+  effects.exit ? stop(Power::stopped) : set_alarm();
+}
+
+void Machine::set_alarm() {
+  const Instant wake = std::max(node_->next_wake().value_or(Instant::max()), world_.agenda.now());
+  if (wake >= alarm_) return;
+  alarm_ = wake;
+  world_.agenda.at(wake, [this, wake] {
+    if (alarm_ != wake) return;
+    alarm_ = Instant::max();
+    tell(event::TimePassed{});
+  });
+}
+
+// The disk
+
+void Machine::commit() {
+  committing_ = std::exchange(uncommitted_, {});
+  if (committing_.empty()) return;
+  after(std::ranges::any_of(committing_, writes) ? hardware.disk_latency : 0s, [this] {
+    if (hardware.disk_full && std::ranges::any_of(committing_, needs_space)) {
+      stop(Power::stopped);
+      return;
+    }
+    for (Rows& rows : make_durable()) tell(event::Stored{std::move(rows)});
+    commit();
+  });
+}
+
+std::vector<Rows> Machine::make_durable() {
+  std::vector<Rows> answers;
+  for (StoreRequest& request : std::exchange(committing_, {})) {
+    for (Record& record : request.records) {
+      if (world_.on_durable) world_.on_durable(*this, record);
+      disk_.store(std::move(record));
+    }
+    answers.push_back(disk_.select(request.query));
+  }
+  return answers;
 }
 
 void Machine::apply(const FileEffect& effect) {
   std::visit(Overloaded{
                  [this](const ReadChunk& read) { tell(disk_.read(read)); },
-                 [this](const WriteChunk& write) { tell(disk_.write(write)); },
+                 [this](const WriteChunk& write) {
+                   if (hardware.disk_full) disk_.abandon(write.transfer);
+                   tell(hardware.disk_full ? event::ChunkWritten{.transfer = write.transfer, .failure = no_space}
+                                           : disk_.write(write));
+                 },
                  [this](const AbandonTransfer& abandon) { disk_.abandon(abandon.transfer); },
                  [this](const DropFolder& drop) { disk_.drop(drop.job); },
              },
@@ -100,55 +198,58 @@ void Machine::apply(const FileEffect& effect) {
 
 // Slots
 
-void Machine::in_slot(SlotIndex index, Duration delay, std::function<void()> action) {
-  after(delay, [this, index, turn = slots_.at(index).turn, action = std::move(action)] {
-    if (slots_.contains(index) && slots_.at(index).turn == turn) action();
+void Machine::in_slot(SlotIndex index, Duration delay, void (Machine::*action)(SlotIndex)) {
+  after(delay, [this, index, turn = slots_.at(index).turn, action] {
+    if (slots_.contains(index) && slots_.at(index).turn == turn) (this->*action)(index);
   });
 }
 
 void Machine::start_group(StartGroup start) {
   invariant(!slots_.contains(start.slot) && slots_.size() < plan_.slots);
-  std::vector<Launch>& launches = start.group.launches;
-  slots_[start.slot] = {
-      .job = start.job,
-      .unstarted = {std::make_move_iterator(launches.begin()), std::make_move_iterator(launches.end())},
-      .turn = ++turns_};
-  if (launches.size() > 1) in_slot(start.slot, group_time_limit, [this, index = start.slot] { close_group(index); });
-  in_slot(start.slot, 0s, [this, index = start.slot] { start_task(index); });
+  std::ranges::reverse(start.group.launches);
+  const Slot& slot =
+      slots_[start.slot] = {.job = start.job, .unstarted = std::move(start.group.launches), .turn = ++turns_};
+  if (slot.unstarted.size() > 1) in_slot(start.slot, group_time_limit, &Machine::close_group);
+  in_slot(start.slot, 0s, &Machine::start_task);
 }
 
-void Machine::start_task(SlotIndex index) {  // NOLINT(misc-no-recursion): called back, never nested.
+void Machine::start_task(SlotIndex index) {
   Slot& slot = slots_.at(index);
   const JobId job = slot.job->id();
-  const Launch launch = std::move(slot.unstarted.front());
-  slot.unstarted.pop_front();
+  const Launch launch = std::move(slot.unstarted.back());
+  slot.unstarted.pop_back();
   for (const Blob& input : blobs_of(launch.inputs)) invariant(disk_.find(job, input.hash) != nullptr);
-  Behaviour behaviour = world_.behaviour(*this, *slot.job, launch);
-  if (!behaviour.fault.empty()) {
-    slot.news.fault = std::move(behaviour.fault);
+  slot.behaviour = hardware.disk_full ? Behaviour{.fault = no_space} : world_.behaviour(*this, *slot.job, launch);
+  if (!slot.behaviour.fault.empty()) {
+    slot.news.fault = std::move(slot.behaviour.fault);
     tell(event::SlotReported{index, std::move(slots_.extract(index).mapped().news)});
     return;
   }
-  world_.executions.push_back({index_, job, launch.task, launch.attempt, now().instant});
-  const Duration work = behaviour.work;
-  in_slot(index, work, [this, index, job, behaviour = std::move(behaviour), number = world_.executions.size() - 1] {
-    Execution& execution = world_.executions[number];
-    execution.finished = now().instant;
-    Result result{.task = execution.task,
-                  .attempt = execution.attempt,
-                  .started = now().wall - behaviour.work,
-                  .finished = now().wall,
-                  .exit_code = behaviour.exit_code,
-                  .out = disk_.keep(job, behaviour.out)};
-    for (const auto& [path, bytes] : behaviour.files)
-      result.files.push_back({.path = path, .content = disk_.keep(job, bytes)});
-    slots_.at(index).news.results.push_back(std::move(result));
-    if (!slots_.at(index).unstarted.empty()) {
-      start_task(index);
-    } else {
-      tell(event::SlotReported{index, std::move(slots_.extract(index).mapped().news)});
-    }
-  });
+  slot.execution =
+      world_.processors.start({index_, job, launch.task, launch.attempt}, slot.behaviour.work,
+                              [this, index] { run_in_life(life_, [this, index] { finish_task(index); }); });
+}
+
+void Machine::finish_task(SlotIndex index) {
+  const auto found = slots_.find(index);
+  if (found == slots_.end() || !found->second.execution) return;
+  Slot& slot = found->second;
+  const Execution& execution = world_.history.executions[std::exchange(slot.execution, std::nullopt).value_or(0)];
+  Result result{.task = execution.task,
+                .attempt = execution.attempt,
+                .started = now().wall - (now().instant - execution.started),
+                .finished = now().wall,
+                .exit_code = slot.behaviour.exit_code,
+                .out = disk_.keep(execution.job, std::move(slot.behaviour.out))};
+  for (Behaviour::Output& file : slot.behaviour.files) {
+    result.files.push_back({.path = file.path, .content = disk_.keep(execution.job, std::move(file.bytes), file.size)});
+  }
+  slot.news.results.push_back(std::move(result));
+  if (slot.unstarted.empty()) {
+    tell(event::SlotReported{index, std::move(slots_.extract(index).mapped().news)});
+  } else {
+    start_task(index);
+  }
 }
 
 void Machine::close_group(SlotIndex index) {
@@ -157,4 +258,12 @@ void Machine::close_group(SlotIndex index) {
   tell(event::SlotReported{index, std::exchange(slot.news, {})});
 }
 
+void Machine::stop_slot(SlotIndex index) {
+  if (const auto slot = slots_.extract(index); slot && slot.mapped().execution) {
+    world_.processors.stop(slot.mapped().execution.value_or(0));
+  }
+  tell(event::SlotStopped{index});
+}
+
 }  // namespace potluck::sim
+// NOLINTEND(misc-no-recursion)

@@ -6,10 +6,14 @@
 #include <map>
 
 #include "node/core/node.hpp"
+#include "testbed/model/stage.hpp"
 #include "testbed/sim/disk.hpp"
 #include "testbed/sim/stand_in_crypto.hpp"
 
 namespace potluck::sim {
+
+using testbed::Execution;
+using testbed::NodeIndex;
 
 class Machine;
 class Network;
@@ -20,97 +24,118 @@ struct MachinePlan {
   std::string cluster;
   std::vector<Label> labels;
   bool listens = true;
+  std::string name;  // Empty: "n" and the machine's number.
 };
 
 // What a task does, in place of a process.
 struct Behaviour {
+  struct Output {
+    Bytes path;
+    Bytes bytes;
+    std::uint64_t size = 0;  // Padded with zeros to this, if it is more.
+  };
+
   Duration work{};
   std::int32_t exit_code = 0;
   Bytes out;
-  std::vector<std::pair<Bytes, Bytes>> files;  // Path and contents.
-  std::string fault;                           // The machine fails to start it.
+  std::vector<Output> files;
+  std::string fault;  // The machine fails to start it.
 };
 
-// Every start of a task, as seen from outside the nodes.
-struct Execution {
-  std::size_t machine = 0;
-  JobId job{};
-  Task task{};
-  Attempt attempt{};
-  Instant started{};
-  std::optional<Instant> finished;  // Never, if it was stopped or its machine was.
-};
+// What all machines share. Any hook but `behaviour` may be empty.
+struct World : testbed::World {
+  World(const testbed::NetworkPlan& network, testbed::History drawn)
+      : testbed::World({Instant(1h), WallTime(24h * 365 * 50)}, network, std::move(drawn)) {}
 
-// What all machines share.
-struct World {
-  Agenda agenda{Now{Instant(1h), WallTime(24h * 365 * 50)}};
-  Random random;
-  Duration disk_latency = 1ms;
+  Passports passports;
+  std::vector<Machine*> unsettled;  // Those that have had events since they last settled.
+
   std::function<Behaviour(Machine&, const Job&, const Launch&)> behaviour;
-  std::vector<Execution> executions;
+  std::function<void(Machine&, const Record&)> on_durable;  // Just before the disk takes it in.
+  std::function<void(Machine&, const std::string&)> on_log;
+
+  // Comes between a node and its host, to stand for a bug in the node.
+  std::function<void(Machine&, Effects&)> sabotage;
 };
 
 class Machine {
  public:
   enum class Power : std::uint8_t {
     running,
+    asleep,   // Silence, and the node is told nothing until it wakes.
     stopped,  // The node is dead, and the machine refuses connections.
     off,      // Silence.
   };
 
-  Machine(World& world, Network& network, std::size_t index, MachinePlan plan);
+  Machine(World& world, Network& network, NodeIndex index, MachinePlan plan);
 
-  void start();
+  void start();  // Or wake.
+  void sleep();
   void stop(Power power);
 
-  [[nodiscard]] std::size_t index() const { return index_; }
+  [[nodiscard]] NodeIndex index() const { return index_; }
   [[nodiscard]] const MachinePlan& plan() const { return plan_; }
   [[nodiscard]] Power power() const { return power_; }
-  [[nodiscard]] std::uint64_t life() const { return life_; }
+  [[nodiscard]] bool has_node() const { return node_ != nullptr; }
   [[nodiscard]] NodeId id() const { return id_of(crypto_.public_keys(), crypto_); }
   [[nodiscard]] ExchangeKey exchange_key() const { return crypto_.public_keys().exchange; }
   [[nodiscard]] Address address() const { return {std::to_string(index_), port}; }
   [[nodiscard]] Node& node() { return *node_; }
   [[nodiscard]] Disk& disk() { return disk_; }
-  [[nodiscard]] const std::vector<std::string>& log() const { return log_; }
 
-  void tell(Event event);
+  void tell(Event&& event);
+  void settle();
+
+  // The reply is empty if the node stops first.
   void ask(Request request, std::function<void(Reply)> on_reply);
 
-  // Does nothing if the node has stopped by then.
+  // Waits while the machine sleeps, and does nothing if the node has stopped by then.
   void after(Duration delay, std::function<void()> action);
 
+  testbed::Hardware hardware;
   std::uint16_t port = 1;  // Taken at the next start.
 
  private:
   struct Slot {
     JobPtr job;
-    std::deque<Launch> unstarted;
+    std::vector<Launch> unstarted;  // The next is last.
     SlotNews news;
     std::uint64_t turn = 0;
+    std::optional<std::uint32_t> execution;
+    Behaviour behaviour;  // Of that one.
   };
 
-  [[nodiscard]] Now now() const { return {world_.agenda.now(), world_.agenda.wall()}; }
-  void settle();
+  [[nodiscard]] Now now() const { return {world_.agenda.now(), world_.agenda.wall() + hardware.clock_error}; }
+  void run_in_life(std::uint64_t life, const std::function<void()>& action);
+  void set_alarm();
+
+  void commit();
+  std::vector<Rows> make_durable();
   void apply(const FileEffect& effect);
+
   void start_group(StartGroup start);
   void start_task(SlotIndex index);
+  void finish_task(SlotIndex index);
   void close_group(SlotIndex index);
-  void in_slot(SlotIndex index, Duration delay, std::function<void()> action);
+  void stop_slot(SlotIndex index);
+  void in_slot(SlotIndex index, Duration delay, void (Machine::*action)(SlotIndex));
 
   World& world_;
+  std::unique_ptr<Node> node_;
+  Power power_ = Power::off;
+  bool unsettled_ = false;
+  NodeIndex index_;
+  Instant alarm_ = Instant::max();
   Network& network_;
-  std::size_t index_;
+
   MachinePlan plan_;
   StandInCrypto crypto_;
   Disk disk_;
-  std::vector<std::string> log_;
-  Power power_ = Power::off;
   std::uint64_t life_ = 0;
-
-  std::unique_ptr<Node> node_;
-  bool settling_ = false;
-  std::optional<Instant> wake_at_;
+  std::vector<std::function<void()>> overslept_;
+  std::vector<StoreRequest> committing_;  // As on Linux, one transaction takes all that has gathered.
+  std::vector<StoreRequest> uncommitted_;
+  Instant files_done_{};
   std::map<SlotIndex, Slot> slots_;
   std::uint64_t turns_ = 0;
   std::map<ClientId, std::function<void(Reply)>> clients_;

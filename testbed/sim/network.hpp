@@ -1,43 +1,41 @@
-// Ordered, reliable streams between simulated machines, with latency. As with TCP, a blocked path loses
-// nothing: what was sent waits until the path is clear or an end gives up.
+// Ordered, reliable streams between simulated machines, over the world's paths.
 #pragma once
 
 #include <array>
 #include <deque>
 #include <memory>
-#include <set>
 
+#include "protocol/slab.hpp"
 #include "testbed/sim/machine.hpp"
 
 namespace potluck::sim {
 
 class Network {
  public:
-  using Tap = std::function<void(const Machine& from, const Machine& to, const Bytes& message)>;
+  Network(World& world, std::deque<Machine>& machines);
 
-  Network(World& world, std::deque<Machine>& machines) : world_(world), machines_(machines) {}
-
-  void apply(Machine& from, LinkEffect effect);
+  // Clusters are numbered in the order in which they are first named, here or by a machine.
+  std::size_t name_cluster(const std::string& name) {
+    return clusters_.try_emplace(name, clusters_.size()).first->second;
+  }
+  void add(const Machine& machine);
+  void apply(Machine& from, LinkEffect&& effect);
   void on_stopping(Machine& machine, bool sockets_close);
 
-  // One direction.
-  void block(std::size_t from, std::size_t to) { blocked_.emplace(from, to); }
-  void unblock_all();
-
-  // One way, within a cluster and between clusters.
-  Duration near_latency = 250us;
-  Duration far_latency = 50ms;
-
-  Tap on_sent;
-  Tap on_delivered;
+  // Either may be empty.
+  std::function<void(Machine& from, const Machine& to, const Transmit&)> on_sent;
+  std::function<void(const Machine& from, const Machine& to, const Bytes& message)> on_delivered;
 
  private:
   struct End {
     Machine* machine = nullptr;
     LinkId link{};
+    NodeIndex node = 0;
     bool alive = false;
-    std::deque<Event> inbox;
-    std::size_t due = 0;  // How many of those have had time to arrive.
+    bool vanished = false;  // With its machine, and with all that it had yet to send.
+    Instant urgent_due{};   // When the last message that is not bulk will arrive here.
+    Instant all_due{};
+    std::vector<Event> held;  // These have had time to arrive, but the path is blocked.
   };
 
   // One end of a connection.
@@ -45,22 +43,33 @@ class Network {
     std::shared_ptr<std::array<End, 2>> connection;
     std::size_t index = 0;
 
-    [[nodiscard]] End& end() const { return connection->at(index); }
+    [[nodiscard]] End& end() const { return (*connection)[index]; }
+    [[nodiscard]] End& far_end() const { return (*connection)[1 - index]; }
     [[nodiscard]] Side other() const { return {connection, 1 - index}; }
+  };
+
+  struct Parcel {
+    Side to;
+    Event event;
   };
 
   void dial(Machine& from, const Dial& dial);
   void answer(const Side& caller, std::uint16_t port);
-  void send_to(const Side& side, Event event);
-  void deliver(const Side& side);
-  void close(const Side& side, bool tell_other_end);
-  [[nodiscard]] Duration latency(const Machine& from, const Machine& to) const;
-  [[nodiscard]] bool passes(const Machine& from, const Machine& to) const;
+  void fail_dial(const Side& caller, Duration delay, const char* reason);
+  void transmit(const Side& from, Transmit&& order);
+  void post(Side to, Event&& event, Instant due);
+  void post_last(const Side& to, Event&& event);
+  void arrive(const Side& side, Event&& event);
+  void release_held();
+  void close(Side side, bool tell_other_end);
 
   World& world_;
+  testbed::Paths& paths_;
   std::deque<Machine>& machines_;
-  std::map<std::pair<std::size_t, LinkId>, Side> sides_;  // Those that are alive, by machine.
-  std::set<std::pair<std::size_t, std::size_t>> blocked_;
+  std::map<std::string, std::size_t> clusters_;
+  std::vector<Lookup<LinkId, Side>> sides_;  // Those that are alive, for each machine.
+  Slab<Parcel> on_the_way_;
+  std::vector<Side> holding_;
 };
 
 }  // namespace potluck::sim

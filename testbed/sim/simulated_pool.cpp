@@ -1,57 +1,73 @@
 #include "testbed/sim/simulated_pool.hpp"
 
-#include "protocol/invariant.hpp"
-
 namespace potluck::sim {
 
-SimulatedPool::SimulatedPool(std::uint64_t seed) : world_{.random = Random(seed)} {}
+using testbed::Departure;
+using Power = Machine::Power;
 
-Machine& SimulatedPool::add_stranger(MachinePlan plan) {
-  Machine& machine = machines_.emplace_back(world_, network_, machines_.size(), std::move(plan));
-  machine.start();
+Machine& SimulatedPool::add_machine(MachinePlan plan) {
+  Machine& machine =
+      machines_.emplace_back(world_, network_, static_cast<NodeIndex>(machines_.size()), std::move(plan));
+  network_.add(machine);
+  leaving_.push_back(false);
   return machine;
 }
 
-void SimulatedPool::add(std::size_t count, const MachinePlan& plan) {
-  for (; count > 0; --count) {
-    const std::size_t index = add_stranger(plan).index();
-    if (index == 0) continue;
-    auto ticket = std::get<Ticket>(ask(0, request::Invite{.lifetime = 1h}));
-    invariant(std::holds_alternative<Done>(ask(index, request::Join{std::move(ticket)})));
+void SimulatedPool::settle_all() {
+  while (!world_.unsettled.empty()) {
+    Machine* machine = world_.unsettled.back();
+    world_.unsettled.pop_back();
+    machine->settle();
   }
 }
 
-void SimulatedPool::advance_to(Instant when) { world_.agenda.set_time({when, world_.agenda.wall() + (when - now())}); }
-
-void SimulatedPool::run_for(Duration duration) {
-  run_until([] { return false; }, duration);
-}
-
-bool SimulatedPool::run_until(const std::function<bool()>& condition, Duration limit) {
-  const Instant deadline = now() + limit;
-  while (!condition()) {
-    const Instant next = world_.agenda.next().value_or(Instant::max());
-    advance_to(std::min(next, deadline));
-    if (next > deadline) return false;
-    world_.agenda.run_one();
+bool SimulatedPool::step(Instant deadline) {
+  if (world_.unsettled.empty()) {
+    const Instant next = std::max(world_.agenda.next().value_or(Instant::max()), now());
+    const Instant when = std::min(next, deadline);
+    world_.agenda.set_time({when, world_.agenda.wall() + (when - now())});
+    if (next > deadline || !world_.agenda.run_one()) return false;
   }
+  settle_all();
   return true;
 }
 
-Reply::Body SimulatedPool::ask(std::size_t machine, Request::Body request, std::optional<NodeId> lead) {
-  const auto answer = std::make_shared<Reply::Body>();
-  machines_.at(machine).ask({std::move(request), lead}, [answer](Reply reply) { *answer = std::move(reply.body); });
-  invariant(run_until([&answer] { return answer->index() != 0; }, 1min));
-  return std::move(*answer);
+void SimulatedPool::bring_up(NodeIndex node) {
+  Machine& machine = machines_[node];
+  if (leaving_[node] && machine.has_node()) machine.stop(Power::stopped);
+  leaving_[node] = false;
+  if (machine.power() != Power::running) machine.start();
 }
 
-void SimulatedPool::partition(const std::vector<std::size_t>& one, const std::vector<std::size_t>& other) {
-  for (const std::size_t here : one) {
-    for (const std::size_t there : other) {
-      network_.block(here, there);
-      network_.block(there, here);
-    }
+void SimulatedPool::take_down(NodeIndex node, Departure how) {
+  Machine& machine = machines_[node];
+  switch (how) {
+    case Departure::crash:
+      machine.stop(Power::stopped);
+      break;
+    case Departure::vanish:
+      machine.stop(Power::off);
+      break;
+    case Departure::sleep:
+      machine.sleep();
+      break;
+    case Departure::leave:
+      leaving_[node] = true;
+      machine.ask({request::Shutdown{}}, [](const Reply& /*farewell*/) {});
+      break;
   }
+}
+
+void SimulatedPool::set_hardware(NodeIndex node, const testbed::Hardware& hardware) {
+  machines_[node].hardware = hardware;
+}
+
+void SimulatedPool::ask(NodeIndex node, Request::Body request, OnReply on_reply) {
+  machines_[node].ask({std::move(request)}, std::move(on_reply));
+}
+
+Content SimulatedPool::place_input(NodeIndex node, JobId job, std::uint64_t bytes) {
+  return machines_[node].disk().keep(job, {}, bytes);
 }
 
 }  // namespace potluck::sim

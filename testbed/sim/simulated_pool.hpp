@@ -6,17 +6,12 @@
 
 namespace potluck::sim {
 
-class SimulatedPool {
+class SimulatedPool : public testbed::Stage {
  public:
-  explicit SimulatedPool(std::uint64_t seed);
-  SimulatedPool(const SimulatedPool&) = delete;
-  SimulatedPool& operator=(const SimulatedPool&) = delete;
+  SimulatedPool(const testbed::NetworkPlan& network, testbed::History drawn) : world_(network, std::move(drawn)) {}
 
-  // A node in a pool of its own.
-  Machine& add_stranger(MachinePlan plan);
-
-  // The first founds the pool; the others join it with a ticket from the first.
-  void add(std::size_t count, const MachinePlan& plan);
+  // It is off until it is started.
+  Machine& add_machine(MachinePlan plan);
 
   [[nodiscard]] Machine& operator[](std::size_t index) { return machines_.at(index); }
   [[nodiscard]] std::size_t size() const { return machines_.size(); }
@@ -24,23 +19,22 @@ class SimulatedPool {
   [[nodiscard]] Network& network() { return network_; }
   [[nodiscard]] Instant now() const { return world_.agenda.now(); }
 
-  void run_for(Duration duration);
+  // Does the next thing that is due. If nothing is before the deadline, lets the time pass and returns false.
+  bool step(Instant deadline);
 
-  // False if the time ran out first.
-  bool run_until(const std::function<bool()>& condition, Duration limit);
-
-  // Runs until the node has answered.
-  Reply::Body ask(std::size_t machine, Request::Body request, std::optional<NodeId> lead = std::nullopt);
-
-  // Cuts every path between the two groups.
-  void partition(const std::vector<std::size_t>& one, const std::vector<std::size_t>& other);
+  void bring_up(NodeIndex node) override;
+  void take_down(NodeIndex node, testbed::Departure how) override;
+  void set_hardware(NodeIndex node, const testbed::Hardware& hardware) override;
+  void ask(NodeIndex node, Request::Body request, OnReply on_reply) override;
+  Content place_input(NodeIndex node, JobId job, std::uint64_t bytes) override;
 
  private:
-  void advance_to(Instant when);
+  void settle_all();
 
   World world_;
   std::deque<Machine> machines_;
   Network network_{world_, machines_};
+  std::vector<bool> leaving_;
 };
 
 }  // namespace potluck::sim

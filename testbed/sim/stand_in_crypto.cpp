@@ -1,5 +1,7 @@
 #include "testbed/sim/stand_in_crypto.hpp"
 
+#include "testbed/model/digest.hpp"
+
 namespace potluck::sim {
 namespace {
 
@@ -14,12 +16,9 @@ Filled drawn_from(Random& random) {
   return filled;
 }
 
-// FNV-1a, stretched.
 template <class Filled>
 Filled digest_of(std::string_view bytes) {
-  std::uint64_t state = 0xcbf29ce484222325;
-  for (const unsigned char byte : bytes) state = (state ^ byte) * 0x100000001b3;
-  Random random(state);
+  Random random(testbed::Digest().add(bytes).value());
   return drawn_from<Filled>(random);
 }
 

@@ -9,9 +9,9 @@
 
 namespace potluck::testbed {
 
-JobLog read_job_log(std::string_view bytes, const std::string& file_name);              // SWF or GWF.
-Workflow read_workflow(std::string_view bytes, const std::string& file_name);           // WfFormat or DAX.
-Availability read_availability(std::string_view bytes, const std::string& file_name);   // .avt or FTA.
+JobLog read_job_log(std::string_view bytes, const std::string& file_name);             // SWF or GWF.
+Workflow read_workflow(std::string_view bytes, const std::string& file_name);          // WfFormat or DAX.
+Availability read_availability(std::string_view bytes, const std::string& file_name);  // .avt or FTA.
 LatencyMatrix read_latency_matrix(std::string_view bytes, const std::string& file_name);
 
 // One a line, none negative, at least one.

@@ -34,28 +34,6 @@ void add_three_clusters(Story& story, const std::string& policy) {
   story.run_for(5s);
 }
 
-double mean_response(const std::string& policy) {
-  constexpr std::size_t nodes = 50;
-  constexpr int jobs = 12'000;
-  Story story(nodes, {.policy = policy});
-  story.world().disk_latency = 0s;  // Submitting then takes no time between arrivals.
-  Random random(5);
-  const auto exponential = [&random](double mean) {
-    const double seconds = -mean * std::log(static_cast<double>(1 + random.below(1U << 30U)) / (1U << 30U));
-    return std::chrono::round<Duration>(std::chrono::duration<double>(seconds));
-  };
-  std::map<JobId, Instant> arrivals;
-  for (int job = 0; job < jobs; ++job) {
-    story.run_for(exponential(1 / 0.7 / nodes));
-    const Instant arrival = story.now();
-    arrivals[story.submit(random.below(nodes), 1, exponential(1))] = arrival;
-  }
-  story.run_for(2min);
-  Duration total{};
-  for (const sim::Execution& each : story.world().executions) total += each.finished.value() - arrivals.at(each.job);
-  return to_seconds(total) / jobs;
-}
-
 TEST_CASE("every policy that moves work uses the whole pool, and runs each task once") {
   for (const char* policy :
        {"adaptive", "sender", "receiver", "symmetric", "random-stealing", "crs", "k-site", "k-site:choose=random"}) {
@@ -94,15 +72,6 @@ TEST_CASE("nodes with different policies work together") {
   }
 }
 
-TEST_CASE("the textbook policies have the response times that queueing theory gives them") {
-  // Poisson arrivals at every node, at 70% load, of tasks that take a second on average.
-  for (const auto& [policy, expected] : std::map<std::string, double>{
-           {"none", 3.333}, {"k-site:k=2,choose=random", 1.374}, {"sender", 1.33}, {"receiver:retry=0", 1.50}}) {
-    INFO(policy);
-    CHECK(mean_response(policy) == doctest::Approx(expected).epsilon(0.07).scale(0));
-  }
-}
-
 TEST_CASE("none neither gives nor takes, whatever the others ask") {
   Story story;
   story.add(1, {.policy = "none"});
@@ -125,7 +94,7 @@ TEST_CASE("sender probes only for a task that finds the node busy, up to its lim
   SUBCASE("a node with room takes it") {
     for (int arrivals = 0; arrivals < 20; ++arrivals) story.submit(0, 1, 1h);
     story.run_for(1min);
-    CHECK(std::ranges::count(story.world().executions, 5, &sim::Execution::machine) == 1);
+    CHECK(std::ranges::count(story.executions(), 5, &sim::Execution::node) == 1);
   }
   SUBCASE("with no room anywhere it stays") {
     story.submit(5, 1, 1h);
@@ -134,7 +103,7 @@ TEST_CASE("sender probes only for a task that finds the node busy, up to its lim
     const auto probes = story.sent<Batch>();
     REQUIRE(probes.size() == 2);
     CHECK(probes[0].to != probes[1].to);
-    CHECK(story.executions(job).at(0).machine == 0);
+    CHECK(story.executions(job).at(0).node == 0);
   }
   CHECK(story.sent<StealRequest>().empty());
 }
@@ -218,7 +187,7 @@ TEST_CASE("K-site queues a task at K sites, runs it once, and withdraws the rest
   story.finish(job);
   story.run_for(1min);
   REQUIRE(story.executions(job).size() == 1);
-  sites.erase(story.executions(job)[0].machine);
+  sites.erase(story.executions(job)[0].node);
   std::set<std::size_t> withdrawn;
   for (const Said& said : story.sent<Withdrawal>()) withdrawn.insert(said.to);
   CHECK(withdrawn == sites);
@@ -251,7 +220,7 @@ TEST_CASE("K-site prefers the least loaded sites") {
     story.run_for(1s);
   }
   std::set<std::size_t> busy;
-  for (const sim::Execution& each : story.world().executions) busy.insert(each.machine);
+  for (const sim::Execution& each : story.executions()) busy.insert(each.node);
   CHECK(busy.size() == 6);
 }
 
@@ -265,7 +234,7 @@ TEST_CASE("an idle node copies a running task through the lead, and the first to
   story.run_for(1h);
   const auto executions = story.executions(job);
   REQUIRE(executions.size() == 2);  // Not one for each idle node.
-  CHECK(!executions[0].finished);
+  CHECK(!executions[0].finished());
   CHECK(executions[1].attempt == Attempt{2});
   CHECK(story.ledger(job).results.at(0).attempt == Attempt{2});
 }

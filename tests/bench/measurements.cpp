@@ -11,8 +11,8 @@
 
 #include "protocol/limits.hpp"
 #include "protocol/text.hpp"
-#include "testbed/local_pool.hpp"
-#include "testbed/process.hpp"
+#include "testbed/real/local_pool.hpp"
+#include "testbed/real/process.hpp"
 
 namespace potluck::bench {
 namespace {

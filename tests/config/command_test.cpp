@@ -6,7 +6,7 @@
 #include "config/shell_line.hpp"
 #include "config/sources.hpp"
 #include "protocol/launch.hpp"
-#include "testbed/process.hpp"
+#include "testbed/real/process.hpp"
 #include "tests/support/check.hpp"
 
 namespace potluck::test {

@@ -11,8 +11,7 @@ namespace {
 using Power = sim::Machine::Power;
 
 std::size_t finished_executions(Story& story, JobId job) {
-  return std::ranges::count_if(story.executions(job),
-                               [](const sim::Execution& each) { return each.finished.has_value(); });
+  return std::ranges::count_if(story.executions(job), [](const sim::Execution& each) { return each.finished(); });
 }
 
 // A mixed pool through random faults, and then calm. Returns all that ran, to compare runs by.
@@ -44,13 +43,13 @@ std::string churn(std::uint64_t seed) {
     } else if (action < 5) {
       machine.stop(action == 3 ? Power::stopped : Power::off);
     } else if (action < 7) {
-      story.network().block(machine.index(), random.below(nodes));
+      story.block(machine.index(), static_cast<sim::NodeIndex>(random.below(nodes)));
     } else {
-      story.network().unblock_all();
+      story.heal();
     }
     story.run_for(1ms * random.below(random.below(2) == 0 ? 20 : 3000));
   }
-  story.network().unblock_all();
+  story.heal();
   for (std::size_t node = 0; node < nodes; ++node) {
     if (story[node].power() != Power::running) story[node].start();
   }
@@ -58,9 +57,8 @@ std::string churn(std::uint64_t seed) {
   story.run_for(10min);
   std::string history;
   for (std::size_t node = 0; node < nodes; ++node) CHECK(story[node].node().idle());
-  for (const sim::Execution& each : story.world().executions) {
-    history +=
-        sprint("{} {} {};", each.machine, std::to_underlying(each.task), each.started.time_since_epoch().count());
+  for (const sim::Execution& each : story.executions()) {
+    history += sprint("{} {} {};", each.node, std::to_underlying(each.task), each.started.time_since_epoch().count());
   }
   return history;
 }
@@ -81,7 +79,7 @@ TEST_CASE("a silent holder's tasks run elsewhere after a few seconds") {
   story.run_for(30s);
   story[1].stop(Power::off);
   story.run_for(3500ms);
-  CHECK_CONTAINS(join(story[0].log(), "\n"), "took back 1 task from n1");
+  CHECK_CONTAINS(story.log_of(0), "took back 1 task from n1");
   story.finish(job);
 }
 
@@ -123,7 +121,7 @@ TEST_CASE("a killed origin resumes, and what holders did meanwhile counts") {
 
 TEST_CASE("nothing is acknowledged before it is durable") {
   Story story(2, {});
-  story.world().disk_latency = 10s;
+  story[0].hardware.disk_latency = 10s;
   const Instant start = story.now();
   story.listen();
   story.submit(0, 2, 1s);
@@ -142,7 +140,7 @@ TEST_CASE("S1: a steal's reply is delayed while its task is reissued and stolen 
   thief = story.sent<Batch>()[0].to;
   story.partition({0}, {thief});
   REQUIRE(story.run_until([&] { return story.starts_per_node(job).contains(3 - thief); }, 30s));
-  story.network().unblock_all();
+  story.heal();
   story.finish(job);
   story.run_for(10min);
   for (std::size_t node = 0; node < 3; ++node) CHECK(story[node].node().idle());
@@ -154,10 +152,10 @@ TEST_CASE("S1: a late result is accepted, and the rerun is stopped") {
   story.add(2, {});
   const JobId job = story.submit(0, 1, 1min);
   story.run_for(20s);
-  const std::size_t first = story.executions(job).at(0).machine;
+  const std::size_t first = story.executions(job).at(0).node;
   story.partition({0}, {first});
   story.run_for(20s);
-  story.network().unblock_all();
+  story.heal();
   story.finish(job);
   story.run_for(10min);
   CHECK(story.ledger(job).results.at(0).node == story[first].id());
@@ -187,7 +185,7 @@ TEST_CASE("cancelling stops every holder, also one that was out of reach") {
   story.run_for(10s);
   CHECK(std::get<JobStatus>(story.ask(1, request::Cancel{job}, story[0].id())).state == JobState::cancelled);
   story.run_for(10s);
-  story.network().unblock_all();
+  story.heal();
   story.run_for(10s);
   for (std::size_t node = 0; node < 3; ++node) CHECK(story[node].node().idle());
   CHECK(finished_executions(story, job) == 0);

@@ -55,16 +55,16 @@ TEST_CASE("a result counts only once its files are with the lead") {
   REQUIRE(story.run_until(
       [&] { return !story.transcript().empty() && std::holds_alternative<Chunk>(story.transcript().back().message); },
       5s));
-  sim::Machine& holder = story[story.executions(job).at(0).machine];
+  sim::Machine& holder = story[story.executions(job).at(0).node];
   SUBCASE("the holder dies") { holder.stop(sim::Machine::Power::stopped); }
   SUBCASE("the file rots") {
-    holder.disk().find(job, std::get<Chunk>(story.transcript().back().message).request.hash)->back() = 'x';
+    holder.disk().find(job, std::get<Chunk>(story.transcript().back().message).request.hash)->head.back() = 'x';
   }
   SUBCASE("the file goes") { holder.disk().drop(job); }
   story.finish(job);
   CHECK(story.executions(job).size() == 2);
   CHECK(!story[0].disk().has_partial_files());
-  CHECK(*story[0].disk().find(job, story.ledger(job).results.at(0).files.at(0).content.hash) ==
+  CHECK(story[0].disk().find(job, story.ledger(job).results.at(0).files.at(0).content.hash)->head ==
         Bytes(9 * limits::mib, 'o'));
 }
 

@@ -123,7 +123,7 @@ TEST_CASE("halves reunite after an hour apart") {
   story.partition({0, 1, 2, 3, 4, 5}, {6, 7, 8, 9, 10, 11});
   story.run_for(1h);
   CHECK(story.nodes_up_seen_from(0) == 6);
-  story.network().unblock_all();
+  story.heal();
   story.run_for(2min);
   CHECK(story.nodes_up_seen_from(0) == 12);
   CHECK(story.nodes_up_seen_from(11) == 12);
@@ -149,8 +149,8 @@ TEST_CASE("an idle pool is nearly silent") {
   story.finish(story.submit(0, 300, 1s));
   story.run_for(10min);
   std::size_t bytes = 0;
-  story.network().on_sent = [&bytes](const sim::Machine&, const sim::Machine&, const Bytes& message) {
-    bytes += message.size();
+  story.network().on_sent = [&bytes](const sim::Machine&, const sim::Machine&, const Transmit& order) {
+    bytes += order.message.size();
   };
   story.run_for(10min);
   CHECK(bytes > 0);

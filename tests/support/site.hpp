@@ -4,8 +4,8 @@
 #include <functional>
 #include <map>
 
-#include "testbed/local_pool.hpp"
-#include "testbed/process.hpp"
+#include "testbed/real/local_pool.hpp"
+#include "testbed/real/process.hpp"
 #include "tests/support/check.hpp"
 
 namespace potluck::test {

@@ -6,7 +6,8 @@
 
 namespace potluck::test {
 
-Story::Story(std::uint64_t seed) : SimulatedPool(seed) {
+Story::Story(std::uint64_t seed) : SimulatedPool({}, {.seed = seed}), job_ids_(seed) {
+  world().on_log = [this](sim::Machine& machine, const std::string& line) { logs_[machine.index()] += line + "\n"; };
   world().behaviour = [this](sim::Machine& machine, const Job& job, const Launch& launch) {
     sim::Behaviour behaviour{.work = work_.at(job.id()), .out = std::to_string(std::to_underlying(launch.task))};
     if (twist) twist(machine, launch, behaviour);
@@ -19,8 +20,48 @@ Story::Story(std::size_t nodes, const sim::MachinePlan& plan, std::uint64_t seed
   run_for(5s);
 }
 
+sim::Machine& Story::add_stranger(sim::MachinePlan plan) {
+  sim::Machine& machine = add_machine(std::move(plan));
+  machine.start();
+  return machine;
+}
+
+void Story::add(std::size_t count, const sim::MachinePlan& plan) {
+  for (; count > 0; --count) {
+    const std::size_t index = add_stranger(plan).index();
+    if (index == 0) continue;
+    auto ticket = std::get<Ticket>(ask(0, request::Invite{.lifetime = 1h}));
+    REQUIRE(std::holds_alternative<Done>(ask(index, request::Join{std::move(ticket)})));
+  }
+}
+
+void Story::run_for(Duration duration) {
+  for (const Instant deadline = now() + duration; step(deadline);) {
+  }
+}
+
+bool Story::run_until(const std::function<bool()>& condition, Duration limit) {
+  const Instant deadline = now() + limit;
+  while (!condition()) {
+    if (!step(deadline)) return false;
+  }
+  return true;
+}
+
+Reply::Body Story::ask(std::size_t machine, Request::Body request, std::optional<NodeId> lead) {
+  const auto answer = std::make_shared<Reply::Body>();
+  (*this)[machine].ask({std::move(request), lead}, [answer](Reply reply) { *answer = std::move(reply.body); });
+  REQUIRE(run_until([&answer] { return answer->index() != 0; }, 1min));
+  return std::move(*answer);
+}
+
+void Story::partition(const std::vector<sim::NodeIndex>& one, const std::vector<sim::NodeIndex>& other) {
+  world().paths.cut(one, other, now());
+  world().paths.cut(other, one, now());
+}
+
 JobSpec Story::bag(std::uint32_t tasks, Duration work) {
-  JobSpec spec{.id = job_id_from_entropy(world().random.next()), .words = {Pattern::literal("work")}, .repeat = tasks};
+  JobSpec spec{.id = job_id_from_entropy(job_ids_.next()), .words = {Pattern::literal("work")}, .repeat = tasks};
   work_[spec.id] = work;
   return spec;
 }
@@ -45,14 +86,14 @@ JobStatus Story::status(JobId job) {
 }
 
 std::vector<sim::Execution> Story::executions(JobId job) {
-  std::vector<sim::Execution> found = world().executions;
+  std::vector<sim::Execution> found = executions();
   std::erase_if(found, [job](const sim::Execution& each) { return each.job != job; });
   return found;
 }
 
 std::map<std::size_t, std::size_t> Story::starts_per_node(JobId job) {
   std::map<std::size_t, std::size_t> starts;
-  for (const sim::Execution& each : executions(job)) ++starts[each.machine];
+  for (const sim::Execution& each : executions(job)) ++starts[each.node];
   return starts;
 }
 
@@ -62,13 +103,11 @@ std::size_t Story::nodes_up_seen_from(std::size_t node) {
 
 void Story::listen() {
   transcript_.clear();
-  const auto tap = [this](bool delivered) {
-    return [this, delivered](const sim::Machine& from, const sim::Machine& to, const Bytes& bytes) {
-      transcript_.push_back({now(), from.index(), to.index(), delivered, decode<Envelope>(bytes).value().body});
-    };
+  const auto record = [this](const sim::Machine& from, const sim::Machine& to, const Bytes& bytes, bool delivered) {
+    transcript_.push_back({now(), from.index(), to.index(), delivered, decode<Envelope>(bytes).value().body});
   };
-  network().on_sent = tap(false);
-  network().on_delivered = tap(true);
+  network().on_sent = [record](auto& from, auto& to, const Transmit& order) { record(from, to, order.message, false); };
+  network().on_delivered = [record](auto& from, auto& to, const Bytes& bytes) { record(from, to, bytes, true); };
 }
 
 }  // namespace potluck::test

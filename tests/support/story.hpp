@@ -23,6 +23,25 @@ class Story : public sim::SimulatedPool {
   // A formed and quiet pool of like nodes.
   Story(std::size_t nodes, const sim::MachinePlan& plan, std::uint64_t seed = 1);
 
+  // A node in a pool of its own.
+  sim::Machine& add_stranger(sim::MachinePlan plan);
+
+  // The first founds the pool; the others join it with a ticket from the first.
+  void add(std::size_t count, const sim::MachinePlan& plan);
+
+  void run_for(Duration duration);
+
+  // False if the time ran out first.
+  bool run_until(const std::function<bool()>& condition, Duration limit);
+
+  // Runs until the node has answered.
+  using SimulatedPool::ask;
+  Reply::Body ask(std::size_t machine, Request::Body request, std::optional<NodeId> lead = std::nullopt);
+
+  void block(sim::NodeIndex from, sim::NodeIndex to) { world().paths.cut({from}, {to}, now()); }
+  void partition(const std::vector<sim::NodeIndex>& one, const std::vector<sim::NodeIndex>& other);
+  void heal() { world().paths.mend_all(now()); }
+
   // Each task takes `work`, and prints its number.
   JobSpec bag(std::uint32_t tasks, Duration work);
   JobId submit(std::size_t origin, JobSpec spec);
@@ -34,7 +53,9 @@ class Story : public sim::SimulatedPool {
 
   [[nodiscard]] const sim::Disk::StoredJob& ledger(JobId job) { return (*this)[origins_.at(job)].disk().job(job); }
   [[nodiscard]] JobStatus status(JobId job);
+  [[nodiscard]] const std::vector<sim::Execution>& executions() { return world().history.executions; }
   [[nodiscard]] std::vector<sim::Execution> executions(JobId job);
+  [[nodiscard]] const std::string& log_of(std::size_t node) { return logs_[node]; }
   [[nodiscard]] std::map<std::size_t, std::size_t> starts_per_node(JobId job);
   [[nodiscard]] std::size_t nodes_up_seen_from(std::size_t node);
 
@@ -55,6 +76,8 @@ class Story : public sim::SimulatedPool {
   std::function<void(sim::Machine&, const Launch&, sim::Behaviour&)> twist;
 
  private:
+  Random job_ids_;
+  std::map<std::size_t, std::string> logs_;
   std::map<JobId, Duration> work_;
   std::map<JobId, std::size_t> origins_;
   std::vector<Said> transcript_;

@@ -1,4 +1,4 @@
-#include "testbed/process.hpp"
+#include "testbed/real/process.hpp"
 
 #include <fcntl.h>
 #include <spawn.h>
@@ -50,7 +50,7 @@ Process::Process(const Invocation& invocation) : out_(memory_file()), err_(memor
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, input.get(), STDIN_FILENO);
   posix_spawn_file_actions_adddup2(&actions, out_.get(), STDOUT_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, err_.get(), STDERR_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, invocation.error_stream.value_or(err_.get()), STDERR_FILENO);
   posix_spawn_file_actions_addchdir_np(&actions, invocation.directory.c_str());
   const std::vector<std::string> environment = environment_with(invocation.environment);
   const int error = posix_spawnp(&pid_, invocation.words.at(0).c_str(), &actions, nullptr,

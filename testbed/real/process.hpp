@@ -14,6 +14,7 @@ struct Invocation {
   std::string directory = ".";
   std::optional<Bytes> input;            // Without it, stdin is /dev/null.
   std::vector<std::string> environment;  // NAME=VALUE, on top of this process's.
+  std::optional<int> error_stream;       // A descriptor for its stderr, which is then not collected.
 };
 
 struct Outcome {

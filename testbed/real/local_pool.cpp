@@ -1,4 +1,4 @@
-#include "testbed/local_pool.hpp"
+#include "testbed/real/local_pool.hpp"
 
 #include <algorithm>
 #include <filesystem>
@@ -8,7 +8,7 @@
 #include "node/cli/client.hpp"
 #include "node/host/daemon.hpp"
 #include "protocol/units.hpp"
-#include "testbed/process.hpp"
+#include "testbed/real/process.hpp"
 
 namespace potluck::testbed {
 namespace {

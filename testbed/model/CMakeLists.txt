@@ -1,0 +1,1 @@
+potluck_library(model potluck_protocol)

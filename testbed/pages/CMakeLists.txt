@@ -1,0 +1,1 @@
+potluck_library(pages potluck_report)

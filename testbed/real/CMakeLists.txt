@@ -1,0 +1,1 @@
+potluck_library(real potluck_model potluck_cli)

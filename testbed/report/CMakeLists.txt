@@ -1,0 +1,2 @@
+potluck_library(report potluck_model potluck_traces)
+target_link_libraries(potluck_report PRIVATE csv_static)

@@ -1,0 +1,2 @@
+potluck_library(scenario potluck_model potluck_traces potluck_balancing potluck_config)
+target_link_libraries(potluck_scenario PRIVATE yaml-cpp_static)
