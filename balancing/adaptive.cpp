@@ -65,7 +65,7 @@ class Adaptive final : public Policy {
     // trusted them too, all would offer to the same few.
     const Instant news_since = state.new_here ? Instant::min() : std::max(backlog.since, state.offered_at);
     auto idle = sample_peers(situation, situation.peers.size(), [&](const Peer& peer) {
-      return peer.load.spare > 0 && peer.heard_at > news_since && !offered.contains(peer.id()) &&
+      return peer.load.spare > 0 && peer.heard_at > news_since && !offered.contains(peer.id) &&
              can_run(*peer.member, spec);
     });
     if (!idle.empty()) {
@@ -93,10 +93,10 @@ class Adaptive final : public Policy {
       const auto count = static_cast<std::uint32_t>(std::min<std::uint64_t>(share, excess));
       if (count == 0) return;
       excess -= count;
-      offered.insert(peer->id());
+      offered.insert(peer->id);
       // A peer that has found a few tasks by itself meanwhile should still take its share.
       const std::uint32_t threshold = std::max(1U, count / peer->member->profile.slots / 2);
-      decision.moves.emplace_back(Offer{peer->id(), backlog.job->id(), count, threshold});
+      decision.moves.emplace_back(Offer{peer->id, backlog.job->id(), count, threshold});
     }
   }
 
@@ -114,9 +114,9 @@ class Adaptive final : public Policy {
     Reserve move{.job = backlog.job->id(), .widen = widen};
     for (const Peer* peer : sample_peers(situation, wanted, [&](const Peer& each) {
            return can_run(*each.member, backlog.job->spec) &&
-                  std::ranges::find(state.sites, each.id()) == state.sites.end();
+                  std::ranges::find(state.sites, each.id) == state.sites.end();
          })) {
-      move.sites.push_back(peer->id());
+      move.sites.push_back(peer->id);
     }
     if (move.sites.empty()) return;
     state.sites.insert(state.sites.end(), move.sites.begin(), move.sites.end());
@@ -132,7 +132,7 @@ class Adaptive final : public Policy {
       const Peer* peer =
           pick_peer(situation, [&](const Peer& each) { return can_run(*each.member, backlog.job->spec); });
       if (peer == nullptr) return;
-      decision.moves.emplace_back(Offer{peer->id(), backlog.job->id(), (backlog.waiting() + 1) / 2});
+      decision.moves.emplace_back(Offer{peer->id, backlog.job->id(), (backlog.waiting() + 1) / 2});
       state.next_try = situation.now + blind_offer_interval;
     }
     decision.revisit_at(state.next_try);
@@ -144,13 +144,13 @@ class Adaptive final : public Policy {
       return;
     }
     const auto candidates = sample_peers(situation, situation.peers.size(), [this](const Peer& peer) {
-      return (peer.load.surplus > 0 || peer.neighbour) && !standing_.contains(peer.id());
+      return (peer.load.surplus > 0 || peer.neighbour) && !standing_.contains(peer.id);
     });
     if (candidates.empty()) return;
     const Peer& victim = **std::ranges::max_element(candidates, {}, [](const Peer* peer) {
       return std::tuple(peer->load.surplus > 0, peer->near, peer->load.surplus);
     });
-    asked_ = victim.id();
+    asked_ = victim.id;
     standing_.insert(asked_);
     decision.moves.emplace_back(Steal{.victim = asked_, .standing = true});
     // One at a time, but a slow or far victim does not hold up the search.

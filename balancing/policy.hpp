@@ -51,6 +51,7 @@ struct Backlog {
   Instant since{};        // When tasks of it last arrived.
 
   [[nodiscard]] std::uint32_t waiting() const { return queued + reserved; }
+  friend bool operator==(const Backlog&, const Backlog&) = default;
 };
 
 struct Situation {
@@ -81,7 +82,7 @@ class Policy {
  public:
   virtual ~Policy() = default;
 
-  // Called after anything has happened, before free slots take from the queue.
+  // Called after anything that it can see has changed, but for the time, and before free slots take from the queue.
   virtual void decide(const Situation& situation, Decision& decision) = 0;
 
   // Tasks have entered the pool here: newly submitted, or taken back from a lost node.

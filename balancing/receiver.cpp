@@ -42,15 +42,15 @@ class Receiver final : public Policy {
  private:
   void probe(const Situation& situation, std::uint32_t room, Decision& decision) {
     const Peer* victim = probed_.size() == probes_ ? nullptr : pick_peer(situation, [this](const Peer& peer) {
-      return std::ranges::find(probed_, peer.id()) == probed_.end();
+      return std::ranges::find(probed_, peer.id) == probed_.end();
     });
     searching_ = waiting_ = victim != nullptr;
     if (victim == nullptr) {
       retry_at_ = situation.now + retry_;
       return;
     }
-    probed_.push_back(victim->id());
-    decision.moves.emplace_back(Steal{.victim = victim->id(), .at_most = room, .threshold = threshold_});
+    probed_.push_back(victim->id);
+    decision.moves.emplace_back(Steal{.victim = victim->id, .at_most = room, .threshold = threshold_});
   }
 
   std::uint32_t threshold_;

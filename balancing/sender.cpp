@@ -55,11 +55,11 @@ class Sender final : public Policy {
     arrival.undecided = std::min(arrival.undecided, backlog->queued);
     if (situation.now >= arrival.not_before && arrival.undecided > 0) {
       const Peer* peer = probed_.size() == probes_ ? nullptr : pick_peer(situation, [&](const Peer& each) {
-        return can_run(*each.member, backlog->job->spec) && std::ranges::find(probed_, each.id()) == probed_.end();
+        return can_run(*each.member, backlog->job->spec) && std::ranges::find(probed_, each.id) == probed_.end();
       });
       if (peer != nullptr) {
-        probed_.push_back(peer->id());
-        decision.moves.emplace_back(Offer{peer->id(), arrival.job, 1, threshold_});
+        probed_.push_back(peer->id);
+        decision.moves.emplace_back(Offer{peer->id, arrival.job, 1, threshold_});
         return waiting_ = true;
       }
       // A lone task stays, unless it cannot run here. While its job has more, the search begins again after

@@ -17,7 +17,7 @@ class Thief {
   template <class Predicate>
   std::optional<NodeId> next(const Situation& situation, Decision& decision, Predicate wanted) {
     if (!ready(situation, decision)) return std::nullopt;
-    if (const Peer* peer = pick_peer(situation, wanted)) asked_ = peer->id();
+    if (const Peer* peer = pick_peer(situation, wanted)) asked_ = peer->id;
     return asked_;
   }
 

@@ -10,6 +10,8 @@ namespace {
 constexpr Duration news_delay = 10ms;  // Gathers a burst of arrivals into one message.
 constexpr Duration shortest_interval = 500ms;
 constexpr Duration longest_interval = 64s;
+constexpr Duration sustained_interval = 10s;
+constexpr int quick_rounds = 12;  // That a calm spell saves up.
 constexpr std::size_t hints_per_round = 24;
 
 }  // namespace
@@ -53,12 +55,11 @@ void Gossiper::send_news() {
   for (const NodeId neighbour : neighbours_.all()) links_.send(neighbour, gossip);
 }
 
-bool Gossiper::settle() {
+bool Gossiper::settle(const Load& load) {
   const std::vector<MemberPtr> arrivals = view_.take_arrivals();
   for (const MemberPtr& member : arrivals) announce(member);
   if (!arrivals.empty()) neighbours_.top_up();
 
-  const Load load = links_.own_hint().load;
   const bool stirred = view_.take_stirred() || differs_in_kind(std::exchange(gossiped_load_, load), load);
   if ((stirred || !round_at_) && !neighbours_.all().empty()) schedule_round(shortest_interval);
   return !arrivals.empty();
@@ -66,12 +67,14 @@ bool Gossiper::settle() {
 
 void Gossiper::schedule_round(Duration interval) {
   interval_ = interval;
-  context_.agenda.no_later_than(context_.now() + interval, round_at_, [this] { round(); });
+  const Instant affordable = paid_until_ - (quick_rounds * sustained_interval);
+  context_.agenda.no_later_than(std::max(context_.now() + interval, affordable), round_at_, [this] { round(); });
 }
 
 void Gossiper::round() {
   const std::set<NodeId>& neighbours = neighbours_.all();
   if (neighbours.empty()) return;
+  paid_until_ = std::max(paid_until_, context_.now()) + sustained_interval;
   const auto next = neighbours.upper_bound(last_partner_);
   last_partner_ = next == neighbours.end() ? *neighbours.begin() : *next;
   links_.send(last_partner_, freshest_hints(hints_per_round));
@@ -81,15 +84,22 @@ void Gossiper::round() {
 
 // Mostly the freshest, and a few others, so that every node is heard of in the end.
 Gossip Gossiper::freshest_hints(std::size_t count) {
-  Gossip gossip;
-  for (const Peer& peer : view_.peers()) gossip.hints.push_back(view_.hint_of(peer));
-  if (gossip.hints.size() > count) {
-    std::ranges::stable_sort(gossip.hints, {}, &Hint::age);
-    for (std::size_t index = count - (count / 4); index < count; ++index) {
-      std::swap(gossip.hints[index], gossip.hints[index + context_.random.below(gossip.hints.size() - index)]);
+  std::vector<const Peer*> peers;
+  peers.reserve(view_.peers().size());
+  for (const Peer& peer : view_.peers()) peers.push_back(&peer);
+  if (peers.size() > count) {
+    const auto fresher = [](const Peer* one, const Peer* other) { return std::tie(one->heard_at, one) > std::tie(other->heard_at, other); };
+    const std::size_t freshest = count - (count / 4);
+    std::ranges::partial_sort(peers, peers.begin() + static_cast<std::ptrdiff_t>(freshest), fresher);
+    peers.resize(freshest);
+    while (peers.size() < count) {
+      const Peer* other = &view_.peers()[context_.random.below(view_.peers().size())];
+      if (std::ranges::find(peers, other) == peers.end()) peers.push_back(other);
     }
-    gossip.hints.resize(count);
   }
+  Gossip gossip;
+  gossip.hints.reserve(peers.size() + 1);
+  for (const Peer* peer : peers) gossip.hints.push_back(view_.hint_of(*peer));
   gossip.hints.push_back(links_.own_hint());
   return gossip;
 }

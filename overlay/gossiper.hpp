@@ -1,5 +1,6 @@
 // Spreads profiles and load among neighbours. A new profile is passed on at once. Loads go round at
-// an interval that doubles while nothing changes, so an idle pool is nearly silent.
+// an interval that doubles while nothing changes, so an idle pool is nearly silent. In a large or busy pool
+// something is always changing, so quick rounds are rationed.
 #pragma once
 
 #include <vector>
@@ -21,7 +22,7 @@ class Gossiper {
   void announce(const MemberPtr& member);
 
   // Call after each round of events. True if the view has gained a node or a profile.
-  bool settle();
+  bool settle(const Load& load);
 
  private:
   void send_news();
@@ -36,6 +37,7 @@ class Gossiper {
   std::vector<Passport> news_;
   Load gossiped_load_;
   Duration interval_{};
+  Instant paid_until_{};  // Each round moves it on by the sustained interval.
   std::optional<Instant> round_at_;
   NodeId last_partner_;
 };

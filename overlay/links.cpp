@@ -21,27 +21,41 @@ Links::Links(Context& context, View& view, std::function<Load()> current_load)
 Bytes Links::greeting() const { return encode(Greeting{.passport = context_.identity.member()->passport}); }
 
 bool Links::trusts(LinkId link) const {
-  const auto found = links_.find(link);
-  return found != links_.end() && found->second.open && found->second.peer;
+  const Link* state = links_.find(link);
+  return state != nullptr && state->session != nullptr;
+}
+
+Links::Session* Links::find_session(NodeId peer) const {
+  const auto* session = sessions_.find(peer);
+  return session == nullptr ? nullptr : session->get();
+}
+
+Links::Session& Links::session_with(NodeId peer) {
+  std::unique_ptr<Session>& session = sessions_[peer];
+  if (!session) session = std::make_unique<Session>(Session{peer});
+  return *session;
 }
 
 bool Links::is_up(NodeId peer) const {
-  const auto found = sessions_.find(peer);
-  return found == sessions_.end() ? peer == context_.self() : !found->second.links.empty();
+  const Session* session = find_session(peer);
+  return session == nullptr ? peer == context_.self() : !session->links.empty();
 }
 
-std::optional<Notice> Links::take_notice() {
-  if (notices_.empty()) return std::nullopt;
+Notice Links::take_notice() {
   Notice notice = std::move(notices_.front());
   notices_.pop_front();
   return notice;
 }
 
-Hint Links::own_hint() {
+void Links::refresh_load() {
   if (const Load load = current_load_(); load != told_load_) {
     told_load_ = load;
     ++load_number_;
   }
+}
+
+Hint Links::own_hint() {
+  refresh_load();
   const Profile& profile = context_.identity.profile();
   return {context_.self(), profile.boot, profile.revision, load_number_, told_load_, 0s};
 }
@@ -56,12 +70,12 @@ LinkId Links::new_link(Link state) {
 
 void Links::connect(NodeId peer) {
   if (peer == context_.self() || sessions_.contains(peer)) return;
-  sessions_[peer].member = view_.member(peer);
+  session_with(peer).member = view_.member(peer);
   dial_next(peer, "it has no known address");
 }
 
 void Links::dial_next(NodeId peer, const std::string& reason) {
-  Session& session = sessions_.at(peer);
+  Session& session = *sessions_.at(peer);
   session.dialling.reset();
   if (!session.links.empty()) return;
   if (MemberPtr newest = view_.member(peer); newest && newest != session.member) {
@@ -117,7 +131,7 @@ void Links::admit(LinkId link, const MemberPtr& member) {
   const NodeId peer = member->id;
   const Instant now = context_.now();
   if (is_up(peer)) {
-    Session& old = sessions_.at(peer);
+    Session& old = *sessions_.at(peer);
     if (old.dialling == link) old.dialling.reset();
     if (old.member->profile.boot != member->profile.boot || now - old.up_since > crossing_time) {
       end(peer, false, "it connected afresh");
@@ -126,17 +140,18 @@ void Links::admit(LinkId link, const MemberPtr& member) {
   Link& state = links_.at(link);
   state.peer = peer;
   state.open = true;
-  Session& session = sessions_[peer];
+  Session& session = session_with(peer);
+  state.session = &session;
   if (session.dialling == link) session.dialling.reset();
   session.links.push_back(link);
   if (session.links.size() > 1) return;
 
   view_.met(member);
   session.member = member;
-  session.up_since = session.last_heard = session.last_used = now;
+  session.up_since = session.last_heard = session.last_used = session.last_business = now;
   ping(session);
   for (Message& message : std::exchange(session.unsent, {})) send_on(session, std::move(message));
-  check(peer);
+  check(session);
   notices_.emplace_back(PeerUp{peer});
 }
 
@@ -148,54 +163,51 @@ void Links::send(NodeId peer, Message message) {
     return;
   }
   connect(peer);
-  const auto found = sessions_.find(peer);
-  if (found == sessions_.end()) return;
-  Session& session = found->second;
-  session.last_used = context_.now();
-  if (session.links.empty()) {
-    session.unsent.push_back(std::move(message));
+  Session* session = find_session(peer);
+  if (session == nullptr) return;
+  session->last_used = context_.now();
+  if (session->links.empty()) {
+    session->unsent.push_back(std::move(message));
   } else {
-    send_on(session, std::move(message));
+    send_on(*session, std::move(message));
   }
 }
 
-void Links::send_on(Session& session, Message message) {
+void Links::send_on(Session& session, Message&& message) {
   session.last_sent = context_.now();
-  transmit(session.links.front(), std::move(message));
+  transmit(session.links.front(), std::move(message), true);
 }
 
-void Links::transmit(LinkId link, Message message) {
+void Links::transmit(LinkId link, Message&& message, bool with_load) {
   const std::size_t kind = message.index();
-  const Hint own = trusts(link) ? own_hint() : Hint{};
-  context_.link_effects.emplace_back(
-      Transmit{link, encode(Envelope{own.load_number, own.load, std::move(message)}), kind});
+  if (with_load) refresh_load();
+  const Envelope envelope{with_load ? load_number_ : 0, with_load ? told_load_ : Load{}, std::move(message)};
+  context_.link_effects.emplace_back(Transmit{link, encode(envelope), kind});
 }
 
 void Links::on_message(LinkId link, std::string_view bytes) {
-  const auto found = links_.find(link);
-  if (found == links_.end() || !found->second.open) return;
-  const Link& state = found->second;
+  const Link* state = links_.find(link);
+  if (state == nullptr || !state->open) return;
   auto envelope = decode<Envelope>(bytes);
   if (!envelope) {
-    refuse(link, state.peer ? view_.name_of(*state.peer) : "a stranger", "a message was malformed");
-  } else if (state.peer) {
-    receive(sessions_.at(*state.peer), std::move(*envelope));
+    refuse(link, state->peer ? view_.name_of(*state->peer) : "a stranger", "a message was malformed");
+  } else if (state->session != nullptr) {
+    receive(*state->session, *envelope);
   } else {
-    notices_.emplace_back(StrangerNews{link, state.stranger, std::move(envelope->body)});
+    notices_.emplace_back(StrangerNews{link, state->stranger, std::move(envelope->body)});
   }
 }
 
-void Links::receive(Session& session, Envelope envelope) {
-  const NodeId peer = session.member->id;
+void Links::receive(Session& session, Envelope& envelope) {
+  const NodeId peer = session.peer;
   const Instant now = context_.now();
   session.last_heard = now;
   session.pinged_at.reset();
-  if (const Peer* known = view_.find(peer); known == nullptr) {
-    view_.met(session.member);
-  } else if (known->member->profile.boot == session.member->profile.boot) {
+  view_.heard(peer, session.member, envelope.load_number, envelope.load);
+  const Peer* known = view_.find(peer);
+  if (known != nullptr && known->member != session.member && known->member->profile.boot == session.member->profile.boot) {
     session.member = known->member;
   }
-  view_.heard(peer, envelope.load_number, envelope.load);
 
   if (const auto* ping = std::get_if<Ping>(&envelope.body)) {
     if (ping->needed) session.last_used = now;
@@ -206,15 +218,14 @@ void Links::receive(Session& session, Envelope envelope) {
     end(peer, !goodbye->idle, printable(goodbye->reason));
   } else {
     session.last_used = now;
+    if (!std::holds_alternative<Gossip>(envelope.body)) session.last_business = now;
     notices_.emplace_back(Delivery{session.member, std::move(envelope.body)});
   }
 }
 
 void Links::on_piece(LinkId link) {
-  const auto found = links_.find(link);
-  const std::optional<NodeId> peer = found == links_.end() ? std::nullopt : found->second.peer;
-  if (!peer) return;
-  Session& session = sessions_.at(*peer);
+  if (!trusts(link)) return;
+  Session& session = *links_.at(link).session;
   session.last_heard = context_.now();
   session.pinged_at.reset();
   // The sender's pings are stuck behind its long message, so answer without being asked.
@@ -241,13 +252,13 @@ void Links::dismiss_stranger(LinkId link, const std::string& reason) {
 // Closing
 
 void Links::hang_up(LinkId link) {
-  if (links_.erase(link) > 0) context_.link_effects.emplace_back(Hangup{link});
+  if (links_.erase(link)) context_.link_effects.emplace_back(Hangup{link});
 }
 
 void Links::on_closed(LinkId link, const std::string& reason) {
-  const auto closed = links_.extract(link);
-  if (!closed) return;
-  const Link& state = closed.mapped();
+  if (!links_.contains(link)) return;
+  const Link state = std::move(links_.at(link));
+  links_.erase(link);
   if (!state.peer) {
     notices_.emplace_back(StrangerNews{.link = link, .reason = reason});
   } else if (state.open) {
@@ -258,17 +269,20 @@ void Links::on_closed(LinkId link, const std::string& reason) {
 }
 
 void Links::end(NodeId peer, bool gone, const std::string& reason) {
-  const Session session = std::move(sessions_.extract(peer).mapped());
+  const Session session = std::move(*sessions_.at(peer));
+  sessions_.erase(peer);
   for (const LinkId link : session.links) hang_up(link);
   if (session.dialling) hang_up(*session.dialling);
-  if (gone && view_.find(peer) != nullptr) context_.log.push_back(sprint("lost {}: {}", view_.name_of(peer), reason));
+  if (gone && session.member && (!session.links.empty() || view_.find(peer) != nullptr)) {
+    context_.log.push_back(sprint("lost {}: {}", printable(session.member->profile.name), reason));
+  }
   if (gone || (session.member && session.member->profile.addresses.empty())) view_.lost(peer);
   notices_.emplace_back(PeerDown{peer});
 }
 
 void Links::drop_all(const std::string& reason) {
-  while (!sessions_.empty()) {
-    auto& [peer, session] = *sessions_.begin();
+  for (const NodeId peer : sessions_.sorted_keys()) {
+    Session& session = *sessions_.at(peer);
     if (!session.links.empty()) send_on(session, Goodbye{.reason = reason});
     end(peer, false, reason);
   }
@@ -277,9 +291,12 @@ void Links::drop_all(const std::string& reason) {
 // Liveness
 
 void Links::watch(NodeId peer) {
-  if (peer == context_.self() || watches_[peer]++ > 0) return;
-  connect(peer);
-  if (is_up(peer)) check_at(sessions_.at(peer), context_.now() + (working_patience / 3));
+  if (peer == context_.self()) return;
+  if (watches_[peer]++ == 0) connect(peer);
+  Session* session = find_session(peer);
+  if (session == nullptr || session->links.empty()) return;
+  session->last_business = context_.now();
+  check_at(*session, context_.now() + (working_patience / 3));
 }
 
 void Links::unwatch(NodeId peer) {
@@ -288,22 +305,29 @@ void Links::unwatch(NodeId peer) {
 
 void Links::ping(Session& session) {
   session.pinged_at = context_.now();
-  send_on(session, Ping{context_.now(), needs(session.member->id)});
+  send_on(session, Ping{context_.now(), needs(session.peer)});
 }
 
 void Links::check_at(Session& session, Instant when) {
   if (session.check_at && *session.check_at <= when) return;
   session.check_at = when;
-  context_.agenda.at(when, [this, when, peer = session.member->id] {
-    const auto found = sessions_.find(peer);
-    if (found == sessions_.end() || found->second.check_at != when) return;
-    found->second.check_at.reset();
-    check(peer);
+  // By its link's number, since that and `this` are all that fits in a std::function without allocating.
+  context_.agenda.at(when, [this, link = session.links.front()] {
+    const Link* state = links_.find(link);
+    if (state == nullptr || state->session->check_at.value_or(Instant::max()) > context_.now()) return;
+    state->session->check_at.reset();
+    check(*state->session);
   });
 }
 
-void Links::check(NodeId peer) {
-  Session& session = sessions_.at(peer);
+Duration Links::patience_with(const Session& session) const {
+  if (!watches_.contains(session.peer)) return idle_patience;
+  const Duration without_business = session.pinged_at.value_or(session.last_heard) - session.last_business;
+  return std::clamp(without_business / 2, working_patience, longest_working_patience);
+}
+
+void Links::check(Session& session) {
+  const NodeId peer = session.peer;
   const Instant now = context_.now();
   if (needs(peer)) session.last_used = now;
   if (now - session.last_used >= idle_lifetime) {
@@ -311,13 +335,13 @@ void Links::check(NodeId peer) {
     end(peer, false, "the link was idle");
     return;
   }
-  const Duration quiet = (watches_.contains(peer) ? working_patience : idle_patience) / 3;
+  const Duration quiet = patience_with(session) / 3;
   if (!session.pinged_at && now - session.last_heard >= quiet) ping(session);
   if (!session.pinged_at) {
     check_at(session, session.last_heard + quiet);
     return;
   }
-  const Instant deadline = std::max(*session.pinged_at, context_.agenda.awake_since()) + (2 * quiet);
+  const Instant deadline = std::max({*session.pinged_at, session.last_business, context_.agenda.awake_since()}) + (2 * quiet);
   if (now >= deadline) {
     end(peer, true, "it went silent");
   } else {

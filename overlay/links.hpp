@@ -6,7 +6,6 @@
 
 #include <deque>
 #include <functional>
-#include <map>
 #include <set>
 
 #include "overlay/view.hpp"
@@ -14,8 +13,10 @@
 
 namespace potluck {
 
-// How long a peer may be silent while work depends on it.
+// How long a peer may be silent while work depends on it. The longer it has had nothing to report, the longer
+// its tasks are: then less is lost by waiting, and more by a false alarm. So it gets half that time, within these.
 inline constexpr Duration working_patience = 3s;
+inline constexpr Duration longest_working_patience = 60s;
 
 struct PeerUp {
   NodeId peer;
@@ -59,7 +60,7 @@ class Links {
   void connect(NodeId peer);
   [[nodiscard]] bool is_up(NodeId peer) const;
 
-  // Holds a peer to `working_patience`. Calls pair up, and a PeerDown does not end them.
+  // Holds a peer to the working patience. Calls pair up, and a PeerDown does not end them.
   void watch(NodeId peer);
   void unwatch(NodeId peer);
 
@@ -71,11 +72,15 @@ class Links {
   void dismiss_stranger(LinkId link, const std::string& reason);
 
   void drop_all(const std::string& reason);
-  std::optional<Notice> take_notice();
+  [[nodiscard]] bool has_notice() const { return !notices_.empty(); }
+  Notice take_notice();
   [[nodiscard]] Hint own_hint();
 
  private:
+  struct Session;
+
   struct Link {
+    Session* session = nullptr;  // Once it is open to a member.
     std::optional<NodeId> peer;  // Whom it was dialled for, or leads to.
     MemberPtr stranger;
     bool dialled = false;
@@ -83,6 +88,7 @@ class Links {
   };
 
   struct Session {
+    NodeId peer;
     MemberPtr member;
     std::vector<LinkId> links;  // Two, if both ends dialled at once. Each sends on its first.
     std::optional<LinkId> dialling;
@@ -92,21 +98,26 @@ class Links {
     Instant last_heard{};
     Instant last_sent{};
     Instant last_used{};
+    Instant last_business{};  // When it last spoke of work, or was given something to answer.
     std::optional<Instant> pinged_at;  // And nothing heard since.
     std::optional<Instant> check_at;
   };
 
+  [[nodiscard]] Session* find_session(NodeId peer) const;
+  Session& session_with(NodeId peer);
+  void refresh_load();
   LinkId new_link(Link state);
   void dial_next(NodeId peer, const std::string& reason);
   void admit(LinkId link, const MemberPtr& member);
   void refuse(LinkId link, const std::string& from, const std::string& reason);
-  void transmit(LinkId link, Message message);
-  void send_on(Session& session, Message message);
-  void receive(Session& session, Envelope envelope);
+  void transmit(LinkId link, Message&& message, bool with_load = false);
+  void send_on(Session& session, Message&& message);
+  void receive(Session& session, Envelope& envelope);
   void hang_up(LinkId link);
   void end(NodeId peer, bool gone, const std::string& reason);
   void ping(Session& session);
-  void check(NodeId peer);
+  [[nodiscard]] Duration patience_with(const Session& session) const;
+  void check(Session& session);
   void check_at(Session& session, Instant when);
   [[nodiscard]] bool needs(NodeId peer) const { return watches_.contains(peer) || kept_open_.contains(peer); }
 
@@ -116,9 +127,9 @@ class Links {
   Load told_load_;
   std::uint64_t load_number_ = 1;
   LinkId last_link_{};
-  std::map<LinkId, Link> links_;
-  std::map<NodeId, Session> sessions_;
-  std::map<NodeId, std::size_t> watches_;
+  Lookup<LinkId, Link> links_;
+  Lookup<NodeId, std::unique_ptr<Session>> sessions_;
+  Lookup<NodeId, std::size_t> watches_;
   std::set<NodeId> kept_open_;
   std::deque<Notice> notices_;
 };

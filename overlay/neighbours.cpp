@@ -7,6 +7,8 @@ namespace {
 
 constexpr std::size_t wanted_neighbours = 3;
 constexpr std::size_t most_chosen = 6;
+constexpr std::size_t most_chosen_by = 8;
+constexpr Duration replacing_delay = 2s;  // Time to learn of others from the crowded one.
 constexpr Duration redial_spacing = 250ms;
 constexpr Duration longest_back_off = 60s;
 
@@ -35,19 +37,35 @@ void Neighbours::on_befriend(NodeId peer, const Befriend& message) {
   } else {
     chosen_by_.erase(peer);
   }
+  if (message.crowded) replace(peer);
+  if (message.wanted && !message.crowded && chosen_by_.size() > most_chosen_by) {
+ links_.send(peer, Befriend{.wanted = is_chosen(peer), .crowded = true});
+}
   update(peer);
 }
 
+// Every newcomer's first neighbour is the node that enrolled it, which would otherwise become the pool's hub.
+void Neighbours::replace(NodeId crowded) {
+  context_.agenda.after(replacing_delay, [this, crowded] {
+    if (!is_chosen(crowded) || view_.peers().size() <= most_chosen) return;
+    drop(crowded);
+    top_up();
+  });
+}
+
+bool Neighbours::is_chosen(NodeId peer) const { return std::ranges::find(chosen_, peer) != chosen_.end(); }
+
 void Neighbours::top_up() {
+  const bool has_far = std::ranges::any_of(chosen_, [this](NodeId peer) {
+    const Peer* known = view_.find(peer);
+    return known != nullptr && !known->near;
+  });
+  const bool enough = chosen_.size() >= wanted_neighbours;
+  if (enough && (has_far || std::ranges::all_of(view_.peers(), &Peer::near))) return;
   std::vector<NodeId> near;
   std::vector<NodeId> far;
-  bool has_far = false;
   for (const Peer& peer : view_.peers()) {
-    if (std::ranges::find(chosen_, peer.id()) != chosen_.end()) {
-      has_far = has_far || !peer.near;
-    } else {
-      (peer.near ? near : far).push_back(peer.id());
-    }
+    if (!is_chosen(peer.id)) (peer.near ? near : far).push_back(peer.id);
   }
   context_.random.keep_sample(near, wanted_neighbours);
   context_.random.keep_sample(far, wanted_neighbours);
@@ -65,21 +83,23 @@ void Neighbours::choose(NodeId peer) {
   chosen_.push_back(peer);
   update(peer);
   links_.send(peer, Befriend{true});
-  if (chosen_.size() <= most_chosen) return;
-  const NodeId oldest = chosen_.front();
-  chosen_.erase(chosen_.begin());
-  update(oldest);
-  links_.send(oldest, Befriend{false});
+  if (chosen_.size() > most_chosen) drop(chosen_.front());
+}
+
+void Neighbours::drop(NodeId peer) {
+  std::erase(chosen_, peer);
+  update(peer);
+  links_.send(peer, Befriend{false});
 }
 
 void Neighbours::update(NodeId peer) {
-  const bool neighbour = chosen_by_.contains(peer) || std::ranges::find(chosen_, peer) != chosen_.end();
+  const bool neighbour = chosen_by_.contains(peer) || is_chosen(peer);
   if (neighbour) {
     links_.kept_open().insert(peer);
   } else {
     links_.kept_open().erase(peer);
   }
-  if (Peer* known = view_.find(peer)) known->neighbour = neighbour;
+  view_.set_neighbour(peer, neighbour);
 }
 
 void Neighbours::schedule_redial() {
@@ -100,8 +120,8 @@ void Neighbours::redial() {
   if (most_overdue != nullptr) {
     most_overdue->back_off = std::min(2 * most_overdue->back_off, longest_back_off);
     most_overdue->next_dial = context_.now() + most_overdue->back_off;
-    redialled_.insert(most_overdue->peer.id());
-    links_.connect(most_overdue->peer.id());
+    redialled_.insert(most_overdue->peer.id);
+    links_.connect(most_overdue->peer.id);
   }
   schedule_redial();
 }

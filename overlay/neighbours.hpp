@@ -24,7 +24,10 @@ class Neighbours {
   void top_up();
 
  private:
+  [[nodiscard]] bool is_chosen(NodeId peer) const;
   void choose(NodeId peer);
+  void drop(NodeId peer);
+  void replace(NodeId crowded);
   void update(NodeId peer);
   void schedule_redial();
   void redial();

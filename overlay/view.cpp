@@ -25,9 +25,14 @@ bool differs_in_kind(const Load& one, const Load& other) {
   return kind(one) != kind(other);
 }
 
-Peer* View::find(NodeId node) {
-  const auto found = index_.find(node);
-  return found == index_.end() ? nullptr : &live_[found->second];
+const Peer* View::find(NodeId node) const {
+  const std::uint32_t* position = index_.find(node);
+  return position == nullptr ? nullptr : &live_[*position];
+}
+
+Peer* View::edit(NodeId node) {
+  const std::uint32_t* position = index_.find(node);
+  return position == nullptr ? nullptr : &live_[*position];
 }
 
 MemberPtr View::member(NodeId node) {
@@ -52,28 +57,30 @@ void View::learn(const MemberPtr& member, bool needed) {
   const MemberPtr known = this->member(member->id);
   if (known && version_of(known->profile) >= version_of(member->profile)) return;
   if (!known && !needed && live_.size() >= limits::view) return;
-  arrivals_.push_back(member);
-  if (Peer* peer = find(member->id)) {
+  ++version_;
+  // A full view has no need to tell others of a stranger: theirs are full too.
+  if (known || live_.size() < limits::view) arrivals_.push_back(member);
+  if (Peer* peer = edit(member->id)) {
     if (known->profile.boot != member->profile.boot) set_load(*peer, 0, {.spare = member->profile.slots});
     peer->member = member;
     judge_nearness(*peer);
     return;
   }
   gone_.erase(member->id);
-  insert({.member = member, .load = {.spare = member->profile.slots}, .heard_at = context_.now()});
+  insert({.id = member->id, .member = member, .load = {.spare = member->profile.slots}, .heard_at = context_.now()});
   if (member->profile.addresses.empty()) lost(member->id);  // Of no use until it calls.
 }
 
 bool View::merge(const Hint& hint) {
-  if (hint.node == context_.self()) return true;
-  const MemberPtr known = member(hint.node);
-  if (!known) return live_.size() >= limits::view;
+  Peer* peer = edit(hint.node);
+  const auto lost = peer == nullptr ? gone_.find(hint.node) : gone_.end();
+  if (peer == nullptr && lost == gone_.end()) return live_.size() >= limits::view || hint.node == context_.self();
+  const Member* known = (peer != nullptr ? *peer : lost->second.peer).member.get();
   if (version_of(hint) != version_of(known->profile)) return version_of(hint) < version_of(known->profile);
 
   const Instant heard_at = context_.now() - std::clamp<Duration>(hint.age, 0s, 24h);
-  Peer* peer = find(hint.node);
   if (peer == nullptr) {
-    const Gone& gone = gone_.at(hint.node);
+    const Gone& gone = lost->second;
     const bool spoke_since = heard_at > gone.since && hint.load_number > gone.peer.load_number;
     if (!spoke_since || known->profile.addresses.empty()) return true;
     peer = &insert(std::move(gone_.extract(hint.node).mapped().peer));
@@ -90,18 +97,29 @@ void View::met(const MemberPtr& member) {
   if (auto gone = gone_.extract(member->id)) insert(std::move(gone.mapped().peer));
 }
 
-void View::heard(NodeId node, std::uint64_t load_number, const Load& load) {
-  Peer* peer = find(node);
+void View::heard(NodeId node, const MemberPtr& member, std::uint64_t load_number, const Load& load) {
+  // A lead hears from more holders than fit. Making room for each would turn the whole view over all the time.
+  if (!index_.contains(node) && (live_.size() < limits::view || gone_.contains(node))) met(member);
+  Peer* peer = edit(node);
   if (peer == nullptr || load_number < peer->load_number) return;
   set_load(*peer, load_number, load);
   peer->heard_at = context_.now();
 }
 
 void View::measured(NodeId node, Duration round_trip) {
-  if (Peer* peer = find(node)) {
-    peer->round_trip = std::min(peer->round_trip.value_or(round_trip), round_trip);
-    judge_nearness(*peer);
-  }
+  Peer* peer = edit(node);
+  if (peer == nullptr || peer->round_trip.value_or(Duration::max()) <= round_trip) return;
+  peer->round_trip = round_trip;
+  judge_nearness(*peer);
+  ++version_;
+}
+
+void View::set_neighbour(NodeId node, bool neighbour) {
+  if (Peer* peer = edit(node); peer != nullptr && std::exchange(peer->neighbour, neighbour) != neighbour) ++version_;
+}
+
+void View::assume_busy(NodeId node) {
+  if (Peer* peer = edit(node); peer != nullptr && std::exchange(peer->load.spare, 0) > 0) ++version_;
 }
 
 void View::lost(NodeId node) {
@@ -115,6 +133,7 @@ void View::lost(NodeId node) {
 }
 
 void View::clear() {
+  ++version_;
   live_.clear();
   index_.clear();
   gone_.clear();
@@ -137,22 +156,25 @@ std::vector<Passport> View::worth_remembering() const {
 
 Hint View::hint_of(const Peer& peer) const {
   const Profile& profile = peer.member->profile;
-  return {peer.id(), profile.boot, profile.revision, peer.load_number, peer.load, context_.now() - peer.heard_at};
+  return {peer.id, profile.boot, profile.revision, peer.load_number, peer.load, context_.now() - peer.heard_at};
 }
 
 Peer& View::insert(Peer peer) {
   make_room();
   judge_nearness(peer);
-  index_[peer.id()] = live_.size();
+  ++version_;
+  index_[peer.id] = static_cast<std::uint32_t>(live_.size());
   return live_.emplace_back(std::move(peer));
 }
 
 Peer View::remove(NodeId node) {
-  const std::size_t position = index_.extract(node).mapped();
+  ++version_;
+  const std::uint32_t position = index_.at(node);
+  index_.erase(node);
   std::swap(live_[position], live_.back());
   Peer peer = std::move(live_.back());
   live_.pop_back();
-  if (position < live_.size()) index_[live_[position].id()] = position;
+  if (position < live_.size()) index_[live_[position].id] = position;
   return peer;
 }
 
@@ -165,7 +187,7 @@ void View::make_room() {
     const Peer& candidate = live_[(start + offset) % live_.size()];
     if (!candidate.neighbour) victim = &candidate;
   }
-  remove((victim != nullptr ? *victim : live_[start]).id());
+  remove((victim != nullptr ? *victim : live_[start]).id);
 }
 
 void View::judge_nearness(Peer& peer) const {
@@ -177,6 +199,7 @@ void View::judge_nearness(Peer& peer) const {
 
 void View::set_load(Peer& peer, std::uint64_t load_number, const Load& load) {
   stirred_ = stirred_ || (load_number != peer.load_number && differs_in_kind(peer.load, load));
+  if (load != peer.load) ++version_;
   peer.load_number = load_number;
   peer.load = load;
 }

@@ -23,7 +23,7 @@ class View {
 
   [[nodiscard]] std::span<const Peer> peers() const { return live_; }
   [[nodiscard]] std::map<NodeId, Gone>& gone() { return gone_; }
-  [[nodiscard]] Peer* find(NodeId node);        // Among the live. Good until the view next changes.
+  [[nodiscard]] const Peer* find(NodeId node) const;        // Among the live. Good until the view next changes.
   [[nodiscard]] MemberPtr member(NodeId node);  // Live, gone or this node itself; otherwise null.
   [[nodiscard]] std::string name_of(NodeId node);
   [[nodiscard]] bool empty() const { return live_.empty() && gone_.empty(); }
@@ -39,19 +39,25 @@ class View {
 
   // First-hand knowledge.
   void met(const MemberPtr& member);
-  void heard(NodeId node, std::uint64_t load_number, const Load& load);
+  void heard(NodeId node, const MemberPtr& member, std::uint64_t load_number, const Load& load);
   void measured(NodeId node, Duration round_trip);
   void lost(NodeId node);
+  void set_neighbour(NodeId node, bool neighbour);
+  void assume_busy(NodeId node);  // Until it says otherwise.
 
   void clear();
   [[nodiscard]] std::vector<Passport> worth_remembering() const;  // To find the pool again after a restart.
   [[nodiscard]] Hint hint_of(const Peer& peer) const;
+
+  // Rises whenever a peer comes or goes, or changes in anything but when it was last heard.
+  [[nodiscard]] std::uint64_t version() const { return version_; }
 
   // What has changed since each was last taken.
   std::vector<MemberPtr> take_arrivals() { return std::exchange(arrivals_, {}); }
   bool take_stirred() { return std::exchange(stirred_, false); }
 
  private:
+  [[nodiscard]] Peer* edit(NodeId node);
   Peer& insert(Peer peer);
   Peer remove(NodeId node);
   void make_room();
@@ -59,8 +65,9 @@ class View {
   void set_load(Peer& peer, std::uint64_t load_number, const Load& load);
 
   Context& context_;
+  std::uint64_t version_ = 0;
   std::vector<Peer> live_;
-  std::map<NodeId, std::size_t> index_;
+  Lookup<NodeId, std::uint32_t> index_;
   std::map<NodeId, Gone> gone_;
   std::vector<MemberPtr> arrivals_;  // New nodes and new profiles.
   bool stirred_ = false;             // Somebody became idle, busy or overloaded.

@@ -98,7 +98,7 @@ MAP(Pong, FIELD(Sent, sent));
 MAP(Goodbye, FIELD(Idle, idle), FIELD(Reason, reason));
 MAP(Enrol, FIELD(Secret, secret));
 MAP(Enrolled, FIELD(Chain, chain));
-MAP(Befriend, FIELD(Wanted, wanted));
+MAP(Befriend, FIELD(Wanted, wanted), FIELD(Crowded, crowded));
 MAP(Gossip, FIELD(Hints, hints), FIELD(Passports, passports), FIELD(Wanted, wanted));
 MAP(Wave, FIELD(Id, id), FIELD(Budget, budget), FIELD(Jobs, jobs));
 MAP(Echo, FIELD(Id, id), FIELD(Survey, survey));

@@ -102,6 +102,7 @@ struct Hint {
 
 // An entry in the view.
 struct Peer {
+  NodeId id;
   MemberPtr member;
   Load load;
   std::uint64_t load_number = 0;  // Rises whenever the peer's load changes.
@@ -109,8 +110,6 @@ struct Peer {
   std::optional<Duration> round_trip;  // The shortest seen.
   bool near = true;
   bool neighbour = false;
-
-  [[nodiscard]] NodeId id() const { return member->id; }
 };
 
 std::string to_string(const Address& address);

@@ -50,6 +50,7 @@ struct Enrolled {
 
 struct Befriend {
   bool wanted = false;
+  bool crowded = false;  // The sender has neighbours enough, so please choose another.
 };
 
 struct Gossip {

@@ -10,17 +10,20 @@ constexpr Duration rest_after_declining = 2s;
 
 void Balancer::decide(const Load& load) {
   if (queue_.closed()) return;
-  std::vector<balancing::Backlog> backlog;
-  backlog.reserve(queue_.backlog().size());
-  for (const Holding* each : queue_.backlog()) {
-    backlog.push_back({each->job.get(), each->queued.size(), each->reserved, each->startable(), each->since});
-  }
+  const auto shown = [](const Holding* each) {
+    return balancing::Backlog{each->job.get(), each->queued.size(), each->reserved, each->startable(), each->since};
+  };
+  const bool same_backlog = std::ranges::equal(queue_.backlog(), backlog_, {}, shown);
+  if (!news_ && same_backlog && load == load_ && view_.version() == view_version_) return;
+  backlog_.clear();
+  std::ranges::transform(queue_.backlog(), std::back_inserter(backlog_), shown);
+  load_ = load;
+  view_version_ = view_.version();
   balancing::Decision decision;
-  policy_.decide({context_.now(), *context_.identity.member(), load, backlog, view_.peers(), context_.random},
-                 decision);
+  policy_.decide({context_.now(), *context_.identity.member(), load, backlog_, view_.peers(), context_.random}, decision);
+  news_ = false;
   for (const balancing::Move& move : decision.moves) std::visit([this](const auto& each) { carry_out(each); }, move);
-
-  if (decision.again) context_.agenda.no_later_than(*decision.again, revisit_at_, [] {});  // A pass follows any event.
+  if (decision.again) context_.agenda.no_later_than(*decision.again, revisit_at_, [this] { news_ = true; });
 }
 
 void Balancer::carry_out(const balancing::Offer& offer) {
@@ -29,7 +32,7 @@ void Balancer::carry_out(const balancing::Offer& offer) {
                           .tasks = take(holding, offer.count),
                           .threshold = offer.threshold,
                           .on_outcome = [this, to = offer.to](bool accepted) {
-                            policy_.on_outcome({Outcome::Kind::offer, to, accepted});
+                            informed_policy().on_outcome({Outcome::Kind::offer, to, accepted});
                           }});
 }
 
@@ -84,7 +87,7 @@ std::optional<Balancer::Asked> Balancer::take_question(RequestId id, NodeId peer
 
 void Balancer::conclude(const Asked& asked, bool moved) {
   if (asked.kind) {
-    policy_.on_outcome({*asked.kind, asked.peer, moved});
+    informed_policy().on_outcome({*asked.kind, asked.peer, moved});
   } else {
     queue_.vacate_slot();
   }
@@ -98,7 +101,7 @@ void Balancer::on_batch(NodeId peer, const Batch& batch) {
   conclude(*asked, verdict != Verdict::declined);
   if (verdict == Verdict::declined) {
     // No request stands there now, but asking again at once would only bounce more of the victim's tasks.
-    context_.agenda.after(rest_after_declining, [this, peer] { policy_.on_request_lapsed(peer); });
+    context_.agenda.after(rest_after_declining, [this, peer] { on_request_lapsed(peer); });
   } else if (verdict == Verdict::accepted && !asked->kind) {
     // The claimed task has had its turn, and takes the slot that was kept for it.
     Holding& holding = queue_.holdings().at(batch.job);
@@ -115,7 +118,7 @@ void Balancer::on_peer_down(NodeId peer) {
   for (auto entry = asked_.begin(); entry != asked_.end();) on_no_work(peer, {(entry++)->first});
   standing_.erase(peer);
   queue_.remove_places_of(peer);
-  policy_.on_request_lapsed(peer);
+  on_request_lapsed(peer);
 }
 
 // Giving

@@ -24,8 +24,11 @@ class Balancer {
         reservations_(reservations),
         policy_(policy) {}
 
-  // One pass of the policy.
+  // One pass of the policy, unless it would be shown and told the same as last time.
   void decide(const Load& load);
+
+  void on_arrival(JobId job, std::uint32_t count) { informed_policy().on_arrival(job, count); }
+  void on_request_lapsed(NodeId victim) { informed_policy().on_request_lapsed(victim); }
 
   // Gives each free slot to whoever is next in line, and wakes thieves if tasks are left over.
   void fill_slots();
@@ -43,6 +46,10 @@ class Balancer {
     std::optional<balancing::Outcome::Kind> kind;  // None for a claim, which keeps a slot.
   };
 
+  balancing::Policy& informed_policy() {
+    news_ = true;
+    return policy_;
+  }
   void carry_out(const balancing::Offer& offer);
   void carry_out(const balancing::Steal& steal);
   void carry_out(const balancing::Reserve& reserve);
@@ -61,6 +68,10 @@ class Balancer {
   Courier& courier_;
   Reservations& reservations_;
   balancing::Policy& policy_;
+  bool news_ = true;  // Beyond what these three show.
+  Load load_;
+  std::uint64_t view_version_ = 0;
+  std::vector<balancing::Backlog> backlog_;
   std::map<RequestId, Asked> asked_;
   std::map<NodeId, MemberPtr> standing_;  // Thieves to wake.
   std::optional<Instant> revisit_at_;

@@ -30,11 +30,13 @@ TaskSet Claims::update(NodeId holder, const Report& report, Instant hand_off_dea
 void Claims::trim(NodeId holder) {
   const auto found = holders_.find(holder);
   if (found == holders_.end()) return;
+  changed_.push_back(holder);
   found->second.claimed = found->second.claimed - done_;
   if (found->second.claimed.empty()) holders_.erase(found);
 }
 
 TaskSet Claims::drop(NodeId holder) {
+  changed_.push_back(holder);
   TaskSet loose;
   if (const auto entry = holders_.extract(holder)) loose = entry.mapped().claimed;
   std::erase_if(expected_, [&](const Expected& expected) {

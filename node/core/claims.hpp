@@ -34,6 +34,9 @@ class Claims {
   // Takes what is done off a holder's claim.
   void trim(NodeId holder);
 
+  // Nodes that may have become holders, or ceased to be, since the last call.
+  std::vector<NodeId> take_changed() { return std::exchange(changed_, {}); }
+
   [[nodiscard]] std::optional<Instant> next_deadline() const;
   [[nodiscard]] std::uint32_t running() const;
 
@@ -51,6 +54,7 @@ class Claims {
 
   const TaskSet& done_;
   std::map<NodeId, Holder> holders_;
+  std::vector<NodeId> changed_;
   std::deque<Expected> expected_;  // Earliest deadline first.
 };
 

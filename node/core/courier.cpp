@@ -23,8 +23,7 @@ void Courier::send(Holding& holding, Parcel parcel) {
     holding.in_flight[id] = parcel.tasks;
     queue_.refresh(holding);
   }
-  // Until it says otherwise, the peer has work.
-  if (Peer* peer = view_.find(parcel.to)) peer->load.spare = 0;
+  view_.assume_busy(parcel.to);
   links_.watch(parcel.to);
   transmit(id, holding, sent_[id] = {holding.id(), std::move(parcel)});
 }
@@ -87,7 +86,7 @@ void Courier::on_receipt(NodeId peer, const Receipt& receipt) {
     return;
   }
   const bool accepted = receipt.verdict == Verdict::accepted;
-  if (Peer* known = view_.find(peer); known != nullptr && !accepted) known->load.spare = 0;
+  if (!accepted) view_.assume_busy(peer);
   conclude(receipt.batch, accepted, sent.parcel.answers == RequestId{} ? 0s : rest_after_bounce);
 }
 

@@ -275,13 +275,12 @@ void Keeper::settle(Ledger& ledger) {
     end(ledger, status.failed == 0 ? JobState::succeeded : JobState::failed);
     return;
   }
-  std::erase_if(ledger.watched, [&](NodeId node) {
-    const bool needless = !ledger.claims.holders().contains(node);
-    if (needless) links_.unwatch(node);
-    return needless;
-  });
-  for (const auto& [node, holder] : ledger.claims.holders()) {
-    if (ledger.watched.insert(node).second) links_.watch(node);
+  for (const NodeId node : ledger.claims.take_changed()) {
+    if (!ledger.claims.holders().contains(node)) {
+      if (ledger.watched.erase(node) > 0) links_.unwatch(node);
+    } else if (ledger.watched.insert(node).second) {
+      links_.watch(node);
+    }
   }
   if (const auto deadline = ledger.claims.next_deadline(); deadline && !ledger.expiry_at) {
     ledger.expiry_at = deadline;

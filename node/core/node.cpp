@@ -70,7 +70,7 @@ class Node::Parts {
     context_.agenda.set_time(now);
     for (bool again = stage_ != Stage::gone; again;) {
       while (context_.agenda.run_one()) take_notices();
-      if (gossiper_.settle()) remember_peers();
+      if (gossiper_.settle(load())) remember_peers();
       balancer_.decide(load());
       again = take_notices();
       balancer_.fill_slots();
@@ -94,7 +94,8 @@ class Node::Parts {
 
   bool take_notices() {
     bool any = false;
-    while (auto notice = stage_ == Stage::gone ? std::nullopt : links_.take_notice()) {
+    while (links_.has_notice() && stage_ != Stage::gone) {
+      Notice notice = links_.take_notice();
       any = true;
       std::visit(Overloaded{
                      [this](PeerUp& up) { on_peer_up(up.peer); },
@@ -102,7 +103,7 @@ class Node::Parts {
                      [this](Delivery& delivery) { on_message(delivery.from, delivery.message); },
                      [this](StrangerNews& news) { enrolment_.on_stranger(news); },
                  },
-                 *notice);
+                 notice);
     }
     return any;
   }
@@ -129,7 +130,7 @@ class Node::Parts {
     std::visit(Overloaded{
                    [&](Befriend& m) {
                      neighbours_.on_befriend(peer, m);
-                     if (m.wanted) gossiper_.introduce(peer);
+                     if (m.wanted && !m.crowded) gossiper_.introduce(peer);
                    },
                    [&](Gossip& m) {
                      const bool complete = gossiper_.on_gossip(peer, m);
@@ -142,7 +143,7 @@ class Node::Parts {
                    [&](StealRequest& m) { balancer_.on_steal(from, m); },
                    [&](CopyRequest& m) { on_copy_request(*from, m); },
                    [&](NoWork& m) { balancer_.on_no_work(peer, m); },
-                   [&](Wake&) { policy_->on_request_lapsed(peer); },
+                   [&](Wake&) { balancer_.on_request_lapsed(peer); },
                    [&](Reservation& m) { queue_.add_place({peer, m.id}); },
                    [&](Claim& m) { balancer_.on_claim(peer, m); },
                    [&](Withdrawal& m) { queue_.remove_place({peer, m.reservation}); },
@@ -181,7 +182,7 @@ class Node::Parts {
     Holding& holding = queue_.hold(job, context_.identity.member());
     queue_.accept(holding, tasks, repeats);
     reporter_.changed(holding);
-    policy_->on_arrival(job->id(), tasks.size());
+    balancer_.on_arrival(job->id(), tasks.size());
   }
 
   void on_copy_request(const Member& asker, const CopyRequest& request) {
@@ -293,7 +294,21 @@ Node::~Node() = default;
 
 void Node::handle(Now now, Event&& event) { parts_->handle(now, event); }
 void Node::settle(Now now) { parts_->settle(now); }
-Effects Node::take_effects() { return std::exchange(parts_->out_, {}); }
+
+void Node::take_effects(Effects& effects) {
+  const auto take = [](auto& made, auto& into) {
+    into.clear();
+    if (!made.empty()) made.swap(into);
+  };
+  Effects& out = parts_->out_;
+  take(out.links, effects.links);
+  take(out.store, effects.store);
+  take(out.slots, effects.slots);
+  take(out.files, effects.files);
+  take(out.replies, effects.replies);
+  take(out.log, effects.log);
+  effects.exit = std::exchange(out.exit, false);
+}
 
 std::optional<Instant> Node::next_wake() const {
   return parts_->stage_ == Parts::Stage::gone ? std::nullopt : parts_->context_.agenda.next();

@@ -29,7 +29,8 @@ class Node {
   // One balancing pass, one report per job and one write, however many events came before.
   void settle(Now now);
 
-  [[nodiscard]] Effects take_effects();
+  // Gives them in exchange for the last ones, whose memory it uses again.
+  void take_effects(Effects& effects);
   [[nodiscard]] std::optional<Instant> next_wake() const;
 
   [[nodiscard]] const Member& self() const;

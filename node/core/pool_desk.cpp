@@ -45,7 +45,7 @@ void PoolDesk::list_nodes(Respond respond) {
     std::set<NodeId> listed;
     std::erase_if(survey.nodes, [&listed](const NodeStatus& node) { return !listed.insert(node.id).second; });
     for (const Peer& peer : view_.peers()) {
-      if (!listed.contains(peer.id())) survey.nodes.push_back(status_of(*peer.member, {}, true));
+      if (!listed.contains(peer.id)) survey.nodes.push_back(status_of(*peer.member, {}, true));
     }
     for (const auto& [id, gone] : view_.gone()) {
       if (!listed.contains(id)) survey.nodes.push_back(status_of(*gone.peer.member, {}, true));

@@ -87,7 +87,8 @@ class Daemon {
   void settle() {
     settling_ = false;
     node_.settle(now());
-    Effects effects = node_.take_effects();
+    Effects effects;
+    node_.take_effects(effects);
     runners_.apply(effects.slots);
     network_.apply(std::move(effects.links));
     disk_.apply(std::move(effects.store));

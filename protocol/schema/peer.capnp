@@ -36,6 +36,7 @@ struct Enrolled {
 
 struct Befriend {
   wanted @0 :Bool;
+  crowded @1 :Bool;
 }
 
 struct Gossip {

@@ -28,14 +28,20 @@ bool Proxies::is_open(NodeIndex from, NodeIndex to) const {
 
 void Proxies::on_call(NodeIndex callee, host::Fd socket) {
   clockwork_.tick();
-  const auto inode = inode_of_other_end(socket.get());
-  const std::optional<NodeIndex> caller = inode ? find_caller_(*inode) : std::nullopt;
-  if (!caller) return;
   const RelayId id = ++last_relay_;
-  Relay& relay = relays_[id];
-  relay.ends[0].node = *caller;
-  relay.ends[1].node = callee;
+  relays_[id].caller_inode = inode_of_other_end(socket.get());
+  relays_[id].ends[1].node = callee;
   attach(id, 0, std::move(socket));
+}
+
+// Not before the caller has spoken, since only then is its socket sure to be in its event loop.
+bool Proxies::put_through(RelayId id) {
+  Relay& relay = relays_.at(id);
+  const std::optional<NodeIndex> caller = relay.caller_inode ? find_caller_(*relay.caller_inode) : std::nullopt;
+  if (!caller) return false;
+  relay.ends[0].node = *caller;
+  relay.identified = true;
+  const NodeIndex callee = relay.ends[1].node;
   // TCP's own handshake takes a round trip.
   const Duration round_trip = world_.paths.latency(*caller, callee) + world_.paths.latency(callee, *caller);
   relay.ends[1].last_due = world_.agenda.now() + round_trip + world_.paths.latency(*caller, callee);
@@ -44,6 +50,7 @@ void Proxies::on_call(NodeIndex callee, host::Fd socket) {
   } else {
     world_.agenda.after(connect_time_limit, [this, id] { relays_.erase(id); });
   }
+  return true;
 }
 
 void Proxies::connect(RelayId id) {
@@ -64,6 +71,10 @@ void Proxies::connect(RelayId id) {
 void Proxies::attach(RelayId id, std::size_t side, host::Fd socket) {
   const auto on_data = [this, id, side](std::string_view& received) {
     clockwork_.tick();
+    if (!relays_.at(id).identified && !put_through(id)) {
+      relays_.erase(id);
+      return;
+    }
     while (const std::optional<std::size_t> size = Channel::first_record_size(received)) {
       const bool ends_message = *size < Channel::longest_record;
       forward(id, side, Bytes(received.substr(0, *size)), ends_message ? 1 : 0);

@@ -43,12 +43,15 @@ class Proxies {
   struct Relay {
     std::array<End, 2> ends;  // The caller's first.
     host::ActivityPtr connecting;
+    std::optional<std::uint64_t> caller_inode;
+    bool identified = false;
     bool connected = false;
   };
 
   using RelayId = std::uint64_t;
 
   void on_call(NodeIndex callee, host::Fd socket);
+  bool put_through(RelayId id);
   void connect(RelayId id);
   void attach(RelayId id, std::size_t side, host::Fd socket);
   void forward(RelayId id, std::size_t from, Bytes bytes, std::size_t messages);

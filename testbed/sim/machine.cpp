@@ -56,7 +56,7 @@ void Machine::start() {
 
 void Machine::sleep() {
   if (power_ != Power::running) return;
-  settle();
+  unsettled_ = false;
   power_ = Power::asleep;
   alarm_ = Instant::max();
   world_.paths.set_silent(index_, true);
@@ -118,7 +118,8 @@ void Machine::ask(Request request, std::function<void(Reply)> on_reply) {
 void Machine::settle() {
   if (!std::exchange(unsettled_, false)) return;
   node_->settle(now());
-  Effects effects = node_->take_effects();
+  Effects& effects = world_.effects;
+  node_->take_effects(effects);
   if (world_.sabotage) world_.sabotage(*this, effects);
   for (LinkEffect& effect : effects.links) network_.apply(*this, std::move(effect));
   if (!effects.store.empty()) {
