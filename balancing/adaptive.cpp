@@ -2,6 +2,8 @@
 // half, near first, and leaves a standing request wherever it finds nothing, so an idle pool is silent
 // yet wakes at once. A small job that finds nobody idle is reserved at sampled sites.
 
+#include <boost/container/flat_set.hpp>
+
 #include <algorithm>
 #include <map>
 #include <set>
@@ -160,7 +162,7 @@ class Adaptive final : public Policy {
 
   std::map<JobId, JobState> jobs_;
   std::uint64_t round_ = 0;
-  std::set<NodeId> standing_;  // Asked, and will say when they have work.
+  boost::container::flat_set<NodeId> standing_;  // Asked, and will say when they have work.
   NodeId asked_;
   Instant steal_again_at_{};
 };

@@ -82,7 +82,9 @@ class Policy {
  public:
   virtual ~Policy() = default;
 
-  // Called after anything that it can see has changed, but for the time, and before free slots take from the queue.
+  // Called, before free slots take from the queue, when the load or the backlog has changed, after any of the
+  // calls below, and at the time that it asked for. Also, with a slot spare, on news of a peer that may have
+  // work; and with a backlog, on news of one that may have room.
   virtual void decide(const Situation& situation, Decision& decision) = 0;
 
   // Tasks have entered the pool here: newly submitted, or taken back from a lost node.

@@ -8,9 +8,10 @@ namespace potluck {
 namespace {
 
 constexpr Duration news_delay = 10ms;  // Gathers a burst of arrivals into one message.
+constexpr Duration answering_time = 400ms;
 constexpr Duration shortest_interval = 500ms;
 constexpr Duration longest_interval = 64s;
-constexpr Duration sustained_interval = 10s;
+constexpr Duration sustained_interval = 30s;
 constexpr int quick_rounds = 12;  // That a calm spell saves up.
 constexpr std::size_t hints_per_round = 24;
 
@@ -36,7 +37,9 @@ bool Gossiper::on_gossip(NodeId peer, const Gossip& gossip) {
 bool Gossiper::on_hints(NodeId peer, const std::vector<Hint>& hints) {
   Gossip question;
   for (const Hint& hint : hints) {
-    if (!view_.merge(hint)) question.wanted.push_back(hint.node);
+    if (view_.merge(hint) || (asked_for_.size() >= view_.room() && !view_.member(hint.node))) continue;
+    if (asked_for_.empty()) context_.agenda.after(answering_time, [this] { asked_for_.clear(); });
+    if (asked_for_.insert(hint.node).second) question.wanted.push_back(hint.node);
   }
   if (question.wanted.empty()) return true;
   links_.send(peer, std::move(question));
@@ -57,7 +60,10 @@ void Gossiper::send_news() {
 
 bool Gossiper::settle(const Load& load) {
   const std::vector<MemberPtr> arrivals = view_.take_arrivals();
-  for (const MemberPtr& member : arrivals) announce(member);
+  // Where views are nearly full, each holds a different part of the pool, and hints tell who needs a profile.
+  if (view_.room() > limits::view / 8) {
+    for (const MemberPtr& member : arrivals) announce(member);
+  }
   if (!arrivals.empty()) neighbours_.top_up();
 
   const bool stirred = view_.take_stirred() || differs_in_kind(std::exchange(gossiped_load_, load), load);
@@ -72,7 +78,7 @@ void Gossiper::schedule_round(Duration interval) {
 }
 
 void Gossiper::round() {
-  const std::set<NodeId>& neighbours = neighbours_.all();
+  const NodeSet& neighbours = neighbours_.all();
   if (neighbours.empty()) return;
   paid_until_ = std::max(paid_until_, context_.now()) + sustained_interval;
   const auto next = neighbours.upper_bound(last_partner_);
@@ -82,24 +88,23 @@ void Gossiper::round() {
   schedule_round(std::min(2 * interval_, longest_interval));
 }
 
-// Mostly the freshest, and a few others, so that every node is heard of in the end.
+// Mostly those that changed last, and a few others, so that every node is heard of in the end.
 Gossip Gossiper::freshest_hints(std::size_t count) {
-  std::vector<const Peer*> peers;
-  peers.reserve(view_.peers().size());
-  for (const Peer& peer : view_.peers()) peers.push_back(&peer);
-  if (peers.size() > count) {
-    const auto fresher = [](const Peer* one, const Peer* other) { return std::tie(one->heard_at, one) > std::tie(other->heard_at, other); };
-    const std::size_t freshest = count - (count / 4);
-    std::ranges::partial_sort(peers, peers.begin() + static_cast<std::ptrdiff_t>(freshest), fresher);
-    peers.resize(freshest);
-    while (peers.size() < count) {
-      const Peer* other = &view_.peers()[context_.random.below(view_.peers().size())];
-      if (std::ranges::find(peers, other) == peers.end()) peers.push_back(other);
-    }
-  }
+  const std::span<const Peer> peers = view_.peers();
   Gossip gossip;
-  gossip.hints.reserve(peers.size() + 1);
-  for (const Peer* peer : peers) gossip.hints.push_back(view_.hint_of(*peer));
+  gossip.hints.reserve(std::min(count, peers.size()) + 1);
+  const auto add = [&](const Peer* peer) {
+    if (peer != nullptr && std::ranges::find(gossip.hints, peer->id, &Hint::node) == gossip.hints.end()) {
+      gossip.hints.push_back(view_.hint_of(*peer));
+    }
+  };
+  if (peers.size() <= count) {
+    for (const Peer& peer : peers) gossip.hints.push_back(view_.hint_of(peer));
+  } else {
+    for (const NodeId node : view_.lately_changed()) add(view_.find(node));
+    const std::size_t first = context_.random.below(peers.size());
+    for (std::size_t step = 0; gossip.hints.size() < count; ++step) add(&peers[(first + step) % peers.size()]);
+  }
   gossip.hints.push_back(links_.own_hint());
   return gossip;
 }

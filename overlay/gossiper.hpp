@@ -1,6 +1,6 @@
-// Spreads profiles and load among neighbours. A new profile is passed on at once. Loads go round at
-// an interval that doubles while nothing changes, so an idle pool is nearly silent. In a large or busy pool
-// something is always changing, so quick rounds are rationed.
+// Spreads profiles and load among neighbours. A new profile is passed on at once, unless the pool is too large
+// for a view. Loads go round at an interval that doubles while nothing changes, so an idle pool is nearly
+// silent. In a large or busy pool something is always changing, so quick rounds are rationed.
 #pragma once
 
 #include <vector>
@@ -35,6 +35,7 @@ class Gossiper {
   Links& links_;
   Neighbours& neighbours_;
   std::vector<Passport> news_;
+  NodeSet asked_for_;  // Just now, of one neighbour or another.
   Load gossiped_load_;
   Duration interval_{};
   Instant paid_until_{};  // Each round moves it on by the sustained interval.

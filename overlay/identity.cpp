@@ -81,7 +81,7 @@ JobPtr check_job(const Signed& signed_spec, const Member& origin, const Crypto& 
   return make_job(std::move(*spec), signed_spec);
 }
 
-Identity::Identity(const Crypto& crypto, std::vector<Signed> chain, Profile profile) : crypto_(crypto) {
+Identity::Identity(const Crypto& crypto, std::vector<Signed> chain, Profile profile) : crypto_(crypto), id_(id_of(crypto.public_keys(), crypto)) {
   if (chain.empty()) {
     const PublicKeys keys = crypto.public_keys();
     chain.push_back(sign(for_certificates, Certificate{keys, Role::admin, id_of(keys, crypto)}, crypto));
@@ -114,7 +114,7 @@ void Identity::set_addresses(std::vector<Address> addresses) {
 bool Identity::reissue(std::vector<Signed> chain, Profile profile) {
   ++profile.revision;
   MemberPtr member = check_passport({std::move(chain), sign(for_profiles, profile, crypto_)}, crypto_);
-  if (!member || member->id != id_of(crypto_.public_keys(), crypto_)) return false;
+  if (!member || member->id != id_) return false;
   member_ = std::move(member);
   return true;
 }

@@ -23,7 +23,7 @@ class Identity {
   Identity(const Crypto& crypto, std::vector<Signed> chain, Profile profile);
 
   [[nodiscard]] const MemberPtr& member() const { return member_; }
-  [[nodiscard]] NodeId id() const { return member_->id; }
+  [[nodiscard]] NodeId id() const { return id_; }
   [[nodiscard]] const Profile& profile() const { return member_->profile; }
   [[nodiscard]] bool shares_pool_with(const Member& other) const {
     return other.certificate.pool == member_->certificate.pool;
@@ -41,6 +41,7 @@ class Identity {
   bool reissue(std::vector<Signed> chain, Profile profile);
 
   const Crypto& crypto_;
+  NodeId id_;
   MemberPtr member_;
 };
 

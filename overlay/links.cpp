@@ -198,22 +198,29 @@ void Links::on_message(LinkId link, std::string_view bytes) {
   }
 }
 
+void Links::update_view(Session& session, const Envelope& envelope) {
+  session.load_number = envelope.load_number;
+  view_.heard(session.peer, session.member, envelope.load_number, envelope.load);
+  const Peer* known = view_.find(session.peer);
+  if (known != nullptr && known->member != session.member && known->boot == session.member->profile.boot) {
+    session.member = known->member;
+  }
+}
+
 void Links::receive(Session& session, Envelope& envelope) {
   const NodeId peer = session.peer;
   const Instant now = context_.now();
   session.last_heard = now;
   session.pinged_at.reset();
-  view_.heard(peer, session.member, envelope.load_number, envelope.load);
-  const Peer* known = view_.find(peer);
-  if (known != nullptr && known->member != session.member && known->member->profile.boot == session.member->profile.boot) {
-    session.member = known->member;
-  }
+  const bool heartbeat = std::holds_alternative<Ping>(envelope.body) || std::holds_alternative<Pong>(envelope.body);
+  if (!heartbeat || envelope.load_number != session.load_number) update_view(session, envelope);
 
   if (const auto* ping = std::get_if<Ping>(&envelope.body)) {
     if (ping->needed) session.last_used = now;
     send_on(session, Pong{ping->sent});
   } else if (const auto* pong = std::get_if<Pong>(&envelope.body)) {
-    if (pong->sent >= session.up_since && pong->sent <= now) view_.measured(peer, now - pong->sent);
+    const bool sound = pong->sent >= session.up_since && pong->sent <= now;
+    if (sound && now - pong->sent < session.round_trip) view_.measured(peer, session.round_trip = now - pong->sent);
   } else if (const auto* goodbye = std::get_if<Goodbye>(&envelope.body)) {
     end(peer, !goodbye->idle, printable(goodbye->reason));
   } else {
@@ -282,10 +289,14 @@ void Links::end(NodeId peer, bool gone, const std::string& reason) {
 
 void Links::drop_all(const std::string& reason) {
   for (const NodeId peer : sessions_.sorted_keys()) {
-    Session& session = *sessions_.at(peer);
-    if (!session.links.empty()) send_on(session, Goodbye{.reason = reason});
-    end(peer, false, reason);
+    part_from(*sessions_.at(peer), {.reason = reason});
   }
+}
+
+// On every link, or the closing of a second could overtake the goodbye and pass for a crash.
+void Links::part_from(Session& session, const Goodbye& goodbye) {
+  for (const LinkId link : session.links) transmit(link, goodbye, true);
+  end(session.peer, false, goodbye.reason);
 }
 
 // Liveness
@@ -331,21 +342,22 @@ void Links::check(Session& session) {
   const Instant now = context_.now();
   if (needs(peer)) session.last_used = now;
   if (now - session.last_used >= idle_lifetime) {
-    send_on(session, Goodbye{.idle = true});
-    end(peer, false, "the link was idle");
+    part_from(session, {.idle = true});
     return;
   }
   const Duration quiet = patience_with(session) / 3;
-  if (!session.pinged_at && now - session.last_heard >= quiet) ping(session);
+  // One end of a link pings a little early, or both would, at the same moment.
+  const Duration lead = peer < context_.self() ? quiet / 8 : 0s;
+  if (!session.pinged_at && now - session.last_heard >= quiet - lead - (quiet / 16)) ping(session);
   if (!session.pinged_at) {
-    check_at(session, session.last_heard + quiet);
+    check_at(session, session.last_heard + quiet - lead);
     return;
   }
   const Instant deadline = std::max({*session.pinged_at, session.last_business, context_.agenda.awake_since()}) + (2 * quiet);
   if (now >= deadline) {
     end(peer, true, "it went silent");
   } else {
-    check_at(session, std::min(deadline, now + quiet));
+    check_at(session, std::min(deadline, now + quiet - lead));
   }
 }
 

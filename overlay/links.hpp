@@ -4,9 +4,10 @@
 // above this needs to retransmit on a timer; it starts afresh after each PeerDown.
 #pragma once
 
+#include <boost/container/flat_set.hpp>
+
 #include <deque>
 #include <functional>
-#include <set>
 
 #include "overlay/view.hpp"
 #include "protocol/messages.hpp"
@@ -17,6 +18,8 @@ namespace potluck {
 // its tasks are: then less is lost by waiting, and more by a false alarm. So it gets half that time, within these.
 inline constexpr Duration working_patience = 3s;
 inline constexpr Duration longest_working_patience = 60s;
+
+using NodeSet = boost::container::flat_set<NodeId>;  // For a few.
 
 struct PeerUp {
   NodeId peer;
@@ -65,7 +68,7 @@ class Links {
   void unwatch(NodeId peer);
 
   // Links to these stay open when idle.
-  std::set<NodeId>& kept_open() { return kept_open_; }
+  NodeSet& kept_open() { return kept_open_; }
 
   LinkId call_stranger(const Address& address);
   void tell_stranger(LinkId link, Message message);
@@ -94,6 +97,8 @@ class Links {
     std::optional<LinkId> dialling;
     std::size_t addresses_tried = 0;
     std::vector<Message> unsent;
+    std::uint64_t load_number = 0;  // As last told.
+    Duration round_trip = Duration::max();
     Instant up_since{};
     Instant last_heard{};
     Instant last_sent{};
@@ -113,8 +118,10 @@ class Links {
   void transmit(LinkId link, Message&& message, bool with_load = false);
   void send_on(Session& session, Message&& message);
   void receive(Session& session, Envelope& envelope);
+  void update_view(Session& session, const Envelope& envelope);
   void hang_up(LinkId link);
   void end(NodeId peer, bool gone, const std::string& reason);
+  void part_from(Session& session, const Goodbye& goodbye);
   void ping(Session& session);
   [[nodiscard]] Duration patience_with(const Session& session) const;
   void check(Session& session);
@@ -130,7 +137,7 @@ class Links {
   Lookup<LinkId, Link> links_;
   Lookup<NodeId, std::unique_ptr<Session>> sessions_;
   Lookup<NodeId, std::size_t> watches_;
-  std::set<NodeId> kept_open_;
+  NodeSet kept_open_;
   std::deque<Notice> notices_;
 };
 

@@ -2,7 +2,6 @@
 // peers, which is what heals a split pool.
 #pragma once
 
-#include <set>
 #include <vector>
 
 #include "overlay/links.hpp"
@@ -14,7 +13,7 @@ class Neighbours {
   Neighbours(Context& context, View& view, Links& links) : context_(context), view_(view), links_(links) {}
 
   // Those this node chose, and those that chose it.
-  [[nodiscard]] const std::set<NodeId>& all() const { return links_.kept_open(); }
+  [[nodiscard]] const NodeSet& all() const { return links_.kept_open(); }
 
   void on_peer_up(NodeId peer);
   void on_peer_down(NodeId peer);
@@ -36,8 +35,8 @@ class Neighbours {
   View& view_;
   Links& links_;
   std::vector<NodeId> chosen_;  // Oldest first.
-  std::set<NodeId> chosen_by_;
-  std::set<NodeId> redialled_;
+  NodeSet chosen_by_;
+  NodeSet redialled_;
   std::optional<Instant> redial_at_;
 };
 

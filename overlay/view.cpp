@@ -11,6 +11,7 @@ namespace {
 
 constexpr Duration near_round_trip = 10ms;
 constexpr Duration first_back_off = 500ms;
+constexpr std::size_t remembered_changes = 20;
 constexpr std::size_t far_places = limits::view / 8;  // Never given up to near peers.
 
 template <class Versioned>
@@ -35,6 +36,8 @@ Peer* View::edit(NodeId node) {
   return position == nullptr ? nullptr : &live_[*position];
 }
 
+std::size_t View::room() const { return limits::view - live_.size(); }
+
 MemberPtr View::member(NodeId node) {
   if (const Peer* peer = find(node)) return peer->member;
   if (node == context_.self()) return context_.identity.member();
@@ -57,13 +60,12 @@ void View::learn(const MemberPtr& member, bool needed) {
   const MemberPtr known = this->member(member->id);
   if (known && version_of(known->profile) >= version_of(member->profile)) return;
   if (!known && !needed && live_.size() >= limits::view) return;
-  ++version_;
-  // A full view has no need to tell others of a stranger: theirs are full too.
-  if (known || live_.size() < limits::view) arrivals_.push_back(member);
+  ++changes_;
+  arrivals_.push_back(member);
   if (Peer* peer = edit(member->id)) {
     if (known->profile.boot != member->profile.boot) set_load(*peer, 0, {.spare = member->profile.slots});
     peer->member = member;
-    judge_nearness(*peer);
+    study_profile(*peer);
     return;
   }
   gone_.erase(member->id);
@@ -75,14 +77,14 @@ bool View::merge(const Hint& hint) {
   Peer* peer = edit(hint.node);
   const auto lost = peer == nullptr ? gone_.find(hint.node) : gone_.end();
   if (peer == nullptr && lost == gone_.end()) return live_.size() >= limits::view || hint.node == context_.self();
-  const Member* known = (peer != nullptr ? *peer : lost->second.peer).member.get();
-  if (version_of(hint) != version_of(known->profile)) return version_of(hint) < version_of(known->profile);
+  const Peer& known = peer != nullptr ? *peer : lost->second.peer;
+  if (version_of(hint) != version_of(known)) return version_of(hint) < version_of(known);
 
   const Instant heard_at = context_.now() - std::clamp<Duration>(hint.age, 0s, 24h);
   if (peer == nullptr) {
     const Gone& gone = lost->second;
     const bool spoke_since = heard_at > gone.since && hint.load_number > gone.peer.load_number;
-    if (!spoke_since || known->profile.addresses.empty()) return true;
+    if (!spoke_since || known.member->profile.addresses.empty()) return true;
     peer = &insert(std::move(gone_.extract(hint.node).mapped().peer));
   }
   if (hint.load_number > peer->load_number) {
@@ -110,16 +112,17 @@ void View::measured(NodeId node, Duration round_trip) {
   Peer* peer = edit(node);
   if (peer == nullptr || peer->round_trip.value_or(Duration::max()) <= round_trip) return;
   peer->round_trip = round_trip;
-  judge_nearness(*peer);
-  ++version_;
+  const bool was_near = peer->near;
+  study_profile(*peer);
+  if (peer->near != was_near) ++changes_;
 }
 
 void View::set_neighbour(NodeId node, bool neighbour) {
-  if (Peer* peer = edit(node); peer != nullptr && std::exchange(peer->neighbour, neighbour) != neighbour) ++version_;
+  if (Peer* peer = edit(node); peer != nullptr && std::exchange(peer->neighbour, neighbour) != neighbour) ++changes_;
 }
 
 void View::assume_busy(NodeId node) {
-  if (Peer* peer = edit(node); peer != nullptr && std::exchange(peer->load.spare, 0) > 0) ++version_;
+  if (Peer* peer = edit(node)) peer->load.spare = 0;
 }
 
 void View::lost(NodeId node) {
@@ -133,7 +136,7 @@ void View::lost(NodeId node) {
 }
 
 void View::clear() {
-  ++version_;
+  ++changes_;
   live_.clear();
   index_.clear();
   gone_.clear();
@@ -155,20 +158,19 @@ std::vector<Passport> View::worth_remembering() const {
 }
 
 Hint View::hint_of(const Peer& peer) const {
-  const Profile& profile = peer.member->profile;
-  return {peer.id, profile.boot, profile.revision, peer.load_number, peer.load, context_.now() - peer.heard_at};
+  return {peer.id, peer.boot, peer.revision, peer.load_number, peer.load, context_.now() - peer.heard_at};
 }
 
 Peer& View::insert(Peer peer) {
   make_room();
-  judge_nearness(peer);
-  ++version_;
+  study_profile(peer);
+  ++changes_;
   index_[peer.id] = static_cast<std::uint32_t>(live_.size());
   return live_.emplace_back(std::move(peer));
 }
 
 Peer View::remove(NodeId node) {
-  ++version_;
+  ++changes_;
   const std::uint32_t position = index_.at(node);
   index_.erase(node);
   std::swap(live_[position], live_.back());
@@ -190,7 +192,8 @@ void View::make_room() {
   remove((victim != nullptr ? *victim : live_[start]).id);
 }
 
-void View::judge_nearness(Peer& peer) const {
+void View::study_profile(Peer& peer) const {
+  std::tie(peer.boot, peer.revision) = version_of(peer.member->profile);
   const std::string& ours = context_.identity.profile().cluster;
   const std::string& theirs = peer.member->profile.cluster;
   const bool declared = !ours.empty() && !theirs.empty();
@@ -199,7 +202,12 @@ void View::judge_nearness(Peer& peer) const {
 
 void View::set_load(Peer& peer, std::uint64_t load_number, const Load& load) {
   stirred_ = stirred_ || (load_number != peer.load_number && differs_in_kind(peer.load, load));
-  if (load != peer.load) ++version_;
+  if (load != peer.load) {
+    work_news_ += load.surplus > peer.load.surplus || load.leading > peer.load.leading ? 1 : 0;
+    lately_changed_.resize(std::min(++load_changes_, remembered_changes));
+    lately_changed_[(load_changes_ - 1) % remembered_changes] = peer.id;
+  }
+  if (load.spare > 0 && (load_number != peer.load_number || load != peer.load)) ++room_news_;
   peer.load_number = load_number;
   peer.load = load;
 }

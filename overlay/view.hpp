@@ -26,6 +26,7 @@ class View {
   [[nodiscard]] const Peer* find(NodeId node) const;        // Among the live. Good until the view next changes.
   [[nodiscard]] MemberPtr member(NodeId node);  // Live, gone or this node itself; otherwise null.
   [[nodiscard]] std::string name_of(NodeId node);
+  [[nodiscard]] std::size_t room() const;
   [[nodiscard]] bool empty() const { return live_.empty() && gone_.empty(); }
 
   // Null unless the passport is sound and of this pool. Skips the signatures if it is known already.
@@ -49,8 +50,13 @@ class View {
   [[nodiscard]] std::vector<Passport> worth_remembering() const;  // To find the pool again after a restart.
   [[nodiscard]] Hint hint_of(const Peer& peer) const;
 
-  // Rises whenever a peer comes or goes, or changes in anything but when it was last heard.
-  [[nodiscard]] std::uint64_t version() const { return version_; }
+  // Each rises when a peer comes, goes, or changes its profile or its standing. Beyond that, the first rises
+  // when one is heard to have work to give, and the second when one is heard to have room.
+  [[nodiscard]] std::uint64_t news_of_work() const { return changes_ + work_news_; }
+  [[nodiscard]] std::uint64_t news_of_room() const { return changes_ + room_news_; }
+
+  // Those whose load changed last, in no order. Some may have gone, or be listed twice.
+  [[nodiscard]] std::span<const NodeId> lately_changed() const { return lately_changed_; }
 
   // What has changed since each was last taken.
   std::vector<MemberPtr> take_arrivals() { return std::exchange(arrivals_, {}); }
@@ -61,14 +67,18 @@ class View {
   Peer& insert(Peer peer);
   Peer remove(NodeId node);
   void make_room();
-  void judge_nearness(Peer& peer) const;
+  void study_profile(Peer& peer) const;
   void set_load(Peer& peer, std::uint64_t load_number, const Load& load);
 
   Context& context_;
-  std::uint64_t version_ = 0;
+  std::uint64_t changes_ = 0;
+  std::uint64_t work_news_ = 0;
+  std::uint64_t room_news_ = 0;
   std::vector<Peer> live_;
   Lookup<NodeId, std::uint32_t> index_;
   std::map<NodeId, Gone> gone_;
+  std::vector<NodeId> lately_changed_;
+  std::size_t load_changes_ = 0;
   std::vector<MemberPtr> arrivals_;  // New nodes and new profiles.
   bool stirred_ = false;             // Somebody became idle, busy or overloaded.
 };

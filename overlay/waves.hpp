@@ -3,7 +3,6 @@
 
 #include <functional>
 #include <map>
-#include <set>
 
 #include "overlay/neighbours.hpp"
 
@@ -26,7 +25,7 @@ class Waves {
 
  private:
   struct Gathering {
-    std::set<NodeId> awaited;
+    NodeSet awaited;
     Survey survey;
     Deliver deliver;  // Empty once delivered; the entry stays a while to recognise the wave.
   };

@@ -52,7 +52,8 @@ class Agenda {
     std::uint32_t action;
 
     friend bool operator>(const Entry& one, const Entry& other) {
-      return one.when != other.when ? one.when > other.when : one.order > other.order;
+      // As by the two in turn, but with no branch, which a heap would mispredict half the time.
+      return one.when + Duration(one.order > other.order ? 1 : 0) > other.when;
     }
   };
 

@@ -104,6 +104,8 @@ struct Hint {
 struct Peer {
   NodeId id;
   MemberPtr member;
+  std::uint64_t boot = 0;  // The profile's, at hand for gossip.
+  std::uint32_t revision = 0;
   Load load;
   std::uint64_t load_number = 0;  // Rises whenever the peer's load changes.
   Instant heard_at{};

@@ -14,11 +14,12 @@ void Balancer::decide(const Load& load) {
     return balancing::Backlog{each->job.get(), each->queued.size(), each->reserved, each->startable(), each->since};
   };
   const bool same_backlog = std::ranges::equal(queue_.backlog(), backlog_, {}, shown);
-  if (!news_ && same_backlog && load == load_ && view_.version() == view_version_) return;
+  const bool hears_of_work = std::exchange(work_news_, view_.news_of_work()) != view_.news_of_work() && load.spare > 0;
+  const bool hears_of_room = std::exchange(room_news_, view_.news_of_room()) != view_.news_of_room() && !backlog_.empty();
+  if (!news_ && same_backlog && load == load_ && !hears_of_work && !hears_of_room) return;
   backlog_.clear();
   std::ranges::transform(queue_.backlog(), std::back_inserter(backlog_), shown);
   load_ = load;
-  view_version_ = view_.version();
   balancing::Decision decision;
   policy_.decide({context_.now(), *context_.identity.member(), load, backlog_, view_.peers(), context_.random}, decision);
   news_ = false;

@@ -24,7 +24,7 @@ class Balancer {
         reservations_(reservations),
         policy_(policy) {}
 
-  // One pass of the policy, unless it would be shown and told the same as last time.
+  // One pass of the policy, unless nothing has happened that it could act on.
   void decide(const Load& load);
 
   void on_arrival(JobId job, std::uint32_t count) { informed_policy().on_arrival(job, count); }
@@ -68,9 +68,10 @@ class Balancer {
   Courier& courier_;
   Reservations& reservations_;
   balancing::Policy& policy_;
-  bool news_ = true;  // Beyond what these three show.
+  bool news_ = true;  // Beyond what the next four show.
   Load load_;
-  std::uint64_t view_version_ = 0;
+  std::uint64_t work_news_ = 0;
+  std::uint64_t room_news_ = 0;
   std::vector<balancing::Backlog> backlog_;
   std::map<RequestId, Asked> asked_;
   std::map<NodeId, MemberPtr> standing_;  // Thieves to wake.

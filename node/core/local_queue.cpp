@@ -101,14 +101,14 @@ LocalQueue::Turn LocalQueue::next_turn() {
   return {};
 }
 
-std::uint32_t LocalQueue::free_slots() const { return closed_ ? 0 : context_.identity.profile().slots - occupied_; }
+std::uint32_t LocalQueue::free_slots() const { return closed_ ? 0 : slots_ - occupied_; }
 
 Load LocalQueue::load() const {
   std::uint64_t waiting = 0;
   std::uint64_t startable = 0;
   for (const Holding* holding : backlog_) {
     waiting += holding->waiting();
-    if (holding->startable()) startable += holding->queued.size();
+    if (free_slots() > 0 && holding->startable()) startable += holding->queued.size();
   }
   const std::uint64_t starting = std::min<std::uint64_t>(startable, free_slots());
   const std::uint64_t claiming = std::min(places_.size(), free_slots() - starting);

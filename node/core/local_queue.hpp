@@ -98,6 +98,7 @@ class LocalQueue {
   std::deque<std::variant<JobId, Place>> line_;  // May hold entries that are out of date.
   std::set<Place> places_;
   std::deque<JobId> over_;
+  std::uint32_t slots_ = context_.identity.profile().slots;
   std::uint32_t occupied_ = 0;
   bool closed_ = false;
 };

@@ -14,6 +14,7 @@ namespace {
 
 constexpr Duration longest_farewell = 10s;
 constexpr Duration remembering_interval = 1s;
+constexpr Duration ample_remembering_interval = 30min;  // With so many remembered, some will still be there.
 
 Profile completed(NodeSetup& setup) {
   setup.profile.boot = setup.recovered.boot;
@@ -70,8 +71,9 @@ class Node::Parts {
     context_.agenda.set_time(now);
     for (bool again = stage_ != Stage::gone; again;) {
       while (context_.agenda.run_one()) take_notices();
-      if (gossiper_.settle(load())) remember_peers();
-      balancer_.decide(load());
+      const Load current = load();
+      if (gossiper_.settle(current)) remember_peers();
+      balancer_.decide(current);
       again = take_notices();
       balancer_.fill_slots();
       reporter_.flush();
@@ -221,18 +223,17 @@ class Node::Parts {
   }
 
   void save_membership(std::function<void()> then) {
-    journal_.append(
-        Membership{context_.identity.member()->passport.chain, enrolment_.tickets(), view_.worth_remembering()});
+    Membership membership{context_.identity.member()->passport.chain, enrolment_.tickets(), view_.worth_remembering()};
+    remembered_ = membership.peers.size();
+    if (remembered_ > 0) remembered_at_ = context_.now();
+    journal_.append(std::move(membership));
     journal_.then(std::move(then));
   }
 
   // At once, but not more often than the interval.
   void remember_peers() {
-    context_.agenda.no_later_than(std::max(context_.now(), remembered_at_ + remembering_interval), remember_at_,
-                                  [this] {
-                                    remembered_at_ = context_.now();
-                                    save_membership([] {});
-                                  });
+    const Duration interval = remembered_ == limits::remembered_peers ? ample_remembering_interval : remembering_interval;
+    context_.agenda.no_later_than(std::max(context_.now(), remembered_at_ + interval), remember_at_, [this] { save_membership([] {}); });
   }
 
   // Results that are in hand reach their ledgers first. Leads take back the rest on hearing the goodbye.
@@ -283,6 +284,7 @@ class Node::Parts {
 
   std::optional<Instant> remember_at_;
   Instant remembered_at_ = Instant::min();
+  std::size_t remembered_ = 0;
   Stage stage_ = Stage::working;
   Instant leave_by_ = Instant::max();
   std::vector<Respond> farewells_;
@@ -292,7 +294,12 @@ Node::Node(Now now, Crypto& crypto, Passports& passports, NodeSetup setup)
     : parts_(std::make_unique<Parts>(now, crypto, passports, std::move(setup))) {}
 Node::~Node() = default;
 
-void Node::handle(Now now, Event&& event) { parts_->handle(now, event); }
+void Node::handle(Now now, Event&& event) {
+  // A node that wakes has seldom anything left in the cache, and `settle` will visit every part.
+  for (std::size_t line = 0; line < sizeof(Parts); line += 64) __builtin_prefetch(reinterpret_cast<const char*>(parts_.get()) + line);
+  parts_->handle(now, event);
+}
+
 void Node::settle(Now now) { parts_->settle(now); }
 
 void Node::take_effects(Effects& effects) {

@@ -205,8 +205,10 @@ void Director::on_ending(const JobStatus& status) {
 void Director::on_log_line(NodeIndex node, std::string_view line) {
   constexpr std::string_view lost = "lost ";
   if (!line.starts_with(lost)) return;
-  const auto peer = node_called(std::string(line.substr(lost.size(), line.find(": ") - lost.size())));
-  if (peer) history_.suspicions.push_back({world_.agenda.now(), node, *peer});
+  const std::size_t colon = line.find(": ");
+  if (const auto peer = node_called(std::string(line.substr(lost.size(), colon - lost.size())))) {
+    history_.suspicions.push_back({world_.agenda.now(), node, *peer, false, std::string(line.substr(colon + 2))});
+  }
 }
 
 // The end

@@ -110,6 +110,7 @@ struct Suspicion {
   NodeIndex by = 0;
   NodeIndex of = 0;
   bool false_alarm = false;
+  std::string reason;  // From its log.
 };
 
 // From this moment on, over all nodes that are up.
