@@ -81,7 +81,8 @@ JobPtr check_job(const Signed& signed_spec, const Member& origin, const Crypto& 
   return make_job(std::move(*spec), signed_spec);
 }
 
-Identity::Identity(const Crypto& crypto, std::vector<Signed> chain, Profile profile) : crypto_(crypto), id_(id_of(crypto.public_keys(), crypto)) {
+Identity::Identity(const Crypto& crypto, std::vector<Signed> chain, Profile profile)
+    : crypto_(crypto), id_(id_of(crypto.public_keys(), crypto)) {
   if (chain.empty()) {
     const PublicKeys keys = crypto.public_keys();
     chain.push_back(sign(for_certificates, Certificate{keys, Role::admin, id_of(keys, crypto)}, crypto));

@@ -353,7 +353,8 @@ void Links::check(Session& session) {
     check_at(session, session.last_heard + quiet - lead);
     return;
   }
-  const Instant deadline = std::max({*session.pinged_at, session.last_business, context_.agenda.awake_since()}) + (2 * quiet);
+  const Instant deadline =
+      std::max({*session.pinged_at, session.last_business, context_.agenda.awake_since()}) + (2 * quiet);
   if (now >= deadline) {
     end(peer, true, "it went silent");
   } else {

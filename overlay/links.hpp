@@ -103,7 +103,7 @@ class Links {
     Instant last_heard{};
     Instant last_sent{};
     Instant last_used{};
-    Instant last_business{};  // When it last spoke of work, or was given something to answer.
+    Instant last_business{};           // When it last spoke of work, or was given something to answer.
     std::optional<Instant> pinged_at;  // And nothing heard since.
     std::optional<Instant> check_at;
   };

@@ -39,8 +39,8 @@ void Neighbours::on_befriend(NodeId peer, const Befriend& message) {
   }
   if (message.crowded) replace(peer);
   if (message.wanted && !message.crowded && chosen_by_.size() > most_chosen_by) {
- links_.send(peer, Befriend{.wanted = is_chosen(peer), .crowded = true});
-}
+    links_.send(peer, Befriend{.wanted = is_chosen(peer), .crowded = true});
+  }
   update(peer);
 }
 

@@ -23,8 +23,8 @@ class View {
 
   [[nodiscard]] std::span<const Peer> peers() const { return live_; }
   [[nodiscard]] std::map<NodeId, Gone>& gone() { return gone_; }
-  [[nodiscard]] const Peer* find(NodeId node) const;        // Among the live. Good until the view next changes.
-  [[nodiscard]] MemberPtr member(NodeId node);  // Live, gone or this node itself; otherwise null.
+  [[nodiscard]] const Peer* find(NodeId node) const;  // Among the live. Good until the view next changes.
+  [[nodiscard]] MemberPtr member(NodeId node);        // Live, gone or this node itself; otherwise null.
   [[nodiscard]] std::string name_of(NodeId node);
   [[nodiscard]] std::size_t room() const;
   [[nodiscard]] bool empty() const { return live_.empty() && gone_.empty(); }

@@ -168,7 +168,7 @@ int compare_command(const Options& options) {
   const std::uint64_t first_seed = parse_seed(options.seed);
   Comparison comparison;
   const std::vector<Scenario> scenarios = line_up(options, seeds, comparison);
-  cli::catch_interruptions();
+  cli::catch_interruptions(true);
   std::optional<OutputFile> csv;
   std::optional<OutputFile> page;
   if (!options.out.empty()) {

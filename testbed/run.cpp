@@ -1,3 +1,6 @@
+#include <cmath>
+#include <filesystem>
+
 #include "node/cli/options.hpp"
 #include "node/cli/terminal.hpp"
 #include "protocol/units.hpp"
@@ -37,7 +40,12 @@ int run_command(const Options& options) {
   if (options.real) check_playable(scenario);
   if (!options.events.empty() && options.events == options.report)
     throw BadInput("--events and --report name the same file");
-  cli::catch_interruptions();
+  for (const std::string& path : {options.events, options.report}) {
+    if (std::error_code missing; std::filesystem::equivalent(path, options.path, missing)) {
+      throw BadInput("writing {} would replace the scenario; name another file", cited(path));
+    }
+  }
+  cli::catch_interruptions(true);
   std::optional<OutputFile> events;
   std::optional<OutputFile> report;
   if (!options.events.empty()) events.emplace(options.events);

@@ -16,6 +16,22 @@ foreach(source ${sources})
   set_tests_properties(${name} PROPERTIES TIMEOUT 600 SKIP_REGULAR_EXPRESSION "test cases: +0 \\|")
 endforeach()
 
+# The testbed again, with all that decides a simulation compiled without optimisation. These objects come
+# before the libraries, so they stand in for the libraries' own.
+add_executable(potluck-testbed-debug)
+foreach(folder protocol overlay balancing node/core testbed/model testbed/sim)
+  file(GLOB folder_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.cpp)
+  list(FILTER folder_sources EXCLUDE REGEX "/text\\.cpp$")
+  string(MAKE_C_IDENTIFIER ${folder} group)
+  set_source_files_properties(${folder_sources} PROPERTIES UNITY_GROUP ${group})
+  target_sources(potluck-testbed-debug PRIVATE ${folder_sources})
+endforeach()
+set_target_properties(potluck-testbed-debug PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+target_compile_options(potluck-testbed-debug PRIVATE -O0)
+target_link_libraries(potluck-testbed-debug PRIVATE $<TARGET_OBJECTS:potluck-testbed> potluck_testbed potluck_schemas)
+add_dependencies(potluck-testbed-debug potluck-testbed)
+add_dependencies(potluck-tests potluck-testbed-debug)
+
 add_test(NAME demo COMMAND ${PROJECT_SOURCE_DIR}/testbed/demo.sh)
 set_tests_properties(demo PROPERTIES TIMEOUT 600 ENVIRONMENT POTLUCK_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 

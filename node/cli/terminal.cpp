@@ -108,11 +108,12 @@ std::string local_time(WallTime time) {
   return {text.data(), std::strftime(text.data(), text.size(), "%F %T", localtime_r(&seconds, &parts))};
 }
 
-void catch_interruptions() {
+void catch_interruptions(bool hangup_too) {
   struct sigaction action{};
   action.sa_handler = note_signal;
   action.sa_flags = static_cast<int>(SA_RESETHAND);  // A second Ctrl-C does not wait for the node.
   for (const int signal : {SIGINT, SIGTERM, SIGPIPE}) sigaction(signal, &action, nullptr);
+  if (hangup_too && std::signal(SIGHUP, SIG_IGN) != SIG_IGN) sigaction(SIGHUP, &action, nullptr);
 }
 
 void throw_if_interrupted() {

@@ -26,7 +26,8 @@ void print_table(const std::vector<std::vector<std::string>>& rows);
 std::string local_time(WallTime time);
 
 // From here on SIGINT, SIGTERM and SIGPIPE end the command by way of Interrupted, and not at once.
-void catch_interruptions();
+// A command that has things to clear up can ask the same of SIGHUP, unless that is being ignored.
+void catch_interruptions(bool hangup_too = false);
 
 struct Interrupted {
   int signal;

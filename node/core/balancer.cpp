@@ -15,13 +15,15 @@ void Balancer::decide(const Load& load) {
   };
   const bool same_backlog = std::ranges::equal(queue_.backlog(), backlog_, {}, shown);
   const bool hears_of_work = std::exchange(work_news_, view_.news_of_work()) != view_.news_of_work() && load.spare > 0;
-  const bool hears_of_room = std::exchange(room_news_, view_.news_of_room()) != view_.news_of_room() && !backlog_.empty();
+  const bool hears_of_room =
+      std::exchange(room_news_, view_.news_of_room()) != view_.news_of_room() && !backlog_.empty();
   if (!news_ && same_backlog && load == load_ && !hears_of_work && !hears_of_room) return;
   backlog_.clear();
   std::ranges::transform(queue_.backlog(), std::back_inserter(backlog_), shown);
   load_ = load;
   balancing::Decision decision;
-  policy_.decide({context_.now(), *context_.identity.member(), load, backlog_, view_.peers(), context_.random}, decision);
+  policy_.decide({context_.now(), *context_.identity.member(), load, backlog_, view_.peers(), context_.random},
+                 decision);
   news_ = false;
   for (const balancing::Move& move : decision.moves) std::visit([this](const auto& each) { carry_out(each); }, move);
   if (decision.again) context_.agenda.no_later_than(*decision.again, revisit_at_, [this] { news_ = true; });

@@ -232,8 +232,10 @@ class Node::Parts {
 
   // At once, but not more often than the interval.
   void remember_peers() {
-    const Duration interval = remembered_ == limits::remembered_peers ? ample_remembering_interval : remembering_interval;
-    context_.agenda.no_later_than(std::max(context_.now(), remembered_at_ + interval), remember_at_, [this] { save_membership([] {}); });
+    const Duration interval =
+        remembered_ == limits::remembered_peers ? ample_remembering_interval : remembering_interval;
+    context_.agenda.no_later_than(std::max(context_.now(), remembered_at_ + interval), remember_at_,
+                                  [this] { save_membership([] {}); });
   }
 
   // Results that are in hand reach their ledgers first. Leads take back the rest on hearing the goodbye.
@@ -296,7 +298,8 @@ Node::~Node() = default;
 
 void Node::handle(Now now, Event&& event) {
   // A node that wakes has seldom anything left in the cache, and `settle` will visit every part.
-  for (std::size_t line = 0; line < sizeof(Parts); line += 64) __builtin_prefetch(reinterpret_cast<const char*>(parts_.get()) + line);
+  for (std::size_t line = 0; line < sizeof(Parts); line += 64)
+    __builtin_prefetch(reinterpret_cast<const char*>(parts_.get()) + line);
   parts_->handle(now, event);
 }
 

@@ -23,7 +23,8 @@ class Digest {
     std::array<std::uint64_t, 4> words{};
     for (; bytes.size() >= sizeof words; bytes.remove_prefix(sizeof words)) {
       std::memcpy(words.data(), bytes.data(), sizeof words);
-      add(scatter(words[0]) + std::rotl(scatter(words[1]), 16) + std::rotl(scatter(words[2]), 32) + std::rotl(scatter(words[3]), 48));
+      add(scatter(words[0]) + std::rotl(scatter(words[1]), 16) + std::rotl(scatter(words[2]), 32) +
+          std::rotl(scatter(words[3]), 48));
     }
     for (; bytes.size() >= sizeof words[0]; bytes.remove_prefix(sizeof words[0])) {
       std::memcpy(words.data(), bytes.data(), sizeof words[0]);

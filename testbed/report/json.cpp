@@ -124,7 +124,10 @@ class Chronicle {
 
   void suspicion(std::size_t index, Json& event) const {
     const Suspicion& record = history_.suspicions[index];
-    event.update({{"node", name(record.by)}, {"peer", name(record.of)}, {"reason", record.reason}, {"false_alarm", record.false_alarm}});
+    event.update({{"node", name(record.by)},
+                  {"peer", name(record.of)},
+                  {"reason", record.reason},
+                  {"false_alarm", record.false_alarm}});
   }
 
   void violation(std::size_t index, Json& event) const {

@@ -17,6 +17,10 @@ void append_to(Disk::StoredFile& file, std::string_view bytes) {
   file.size += bytes.size();
 }
 
+void replace(Disk::StoredFile& kept, Disk::StoredFile fresh) {
+  kept = {std::move(fresh.head), fresh.size, kept.synced};
+}
+
 Hash hash_of(const Disk::StoredFile& file) {
   return StandInCrypto::digest(std::to_string(file.size) + ' ' + file.head);
 }
@@ -114,7 +118,7 @@ Content Disk::keep(JobId job, Bytes bytes, std::uint64_t size) {
   append_to(file, bytes);
   file.size = size;
   Content content{size, true, hash_of(file)};
-  folders_[job].try_emplace(content.hash, std::move(file));
+  replace(folders_[job][content.hash], std::move(file));
   return content;
 }
 
@@ -141,9 +145,7 @@ event::ChunkWritten Disk::write(const WriteChunk& write) {
   if (partial.size < write.blob.size) return written;
   StoredFile whole = std::move(arriving_.extract(write.transfer).mapped());
   if (hash_of(whole) == write.blob.hash) {
-    StoredFile& kept = folders_[write.job][write.blob.hash];
-    whole.synced = kept.synced;
-    kept = std::move(whole);
+    replace(folders_[write.job][write.blob.hash], std::move(whole));
   } else {
     written.failure = "its bytes do not match its hash";
   }

@@ -48,7 +48,7 @@ struct World : testbed::World {
       : testbed::World({Instant(1h), WallTime(24h * 365 * 50)}, network, std::move(drawn)) {}
 
   Passports passports;
-  Effects effects;  // Of the machine that is settling.
+  Effects effects;                  // Of the machine that is settling.
   std::vector<Machine*> unsettled;  // Those that have had events since they last settled.
 
   std::function<Behaviour(Machine&, const Job&, const Launch&)> behaviour;

@@ -73,14 +73,18 @@ TEST_CASE("a killed holder's tasks run elsewhere at once") {
   CHECK(std::ranges::count(story.ledger(job).results, Attempt{2}, &Result::attempt) == 1);
 }
 
-TEST_CASE("a silent holder's tasks run elsewhere after a few seconds") {
-  Story story(2, {});
-  const JobId job = story.submit(0, 2, 1min);
-  story.run_for(30s);
-  story[1].stop(Power::off);
-  story.run_for(3500ms);
-  CHECK_CONTAINS(story.log_of(0), "took back 1 task from n1");
-  story.finish(job);
+TEST_CASE(
+    "a silent holder is given up after three seconds if its tasks are short, and within a minute if they are long") {
+  for (const auto& [work, least, most] : {std::tuple<Duration, Duration, Duration>(1s, 2s, 3500ms), {2h, 30s, 61s}}) {
+    Story story(2, {});
+    const JobId job = story.submit(0, 4, work);
+    story.run_for(work / 2);
+    story[1].stop(Power::off);
+    const Instant stopped = story.now();
+    REQUIRE(story.run_until([&] { return story.log_of(0).contains("took back 2 tasks from n1"); }, most));
+    CHECK(story.now() - stopped > least);
+    story.finish(job, 10h);
+  }
 }
 
 TEST_CASE("a long task on a quiet node is left alone") {
@@ -135,7 +139,7 @@ TEST_CASE("S1: a steal's reply is delayed while its task is reissued and stolen 
   Story story(3, {.policy = "random-stealing"});
   story.listen();
   const JobId job = story.submit(0, 2, 1min);
-  std::size_t thief = 0;
+  sim::NodeIndex thief = 0;
   REQUIRE(story.run_until([&] { return !story.sent<Batch>().empty(); }, 10s));
   thief = story.sent<Batch>()[0].to;
   story.partition({0}, {thief});
@@ -152,7 +156,7 @@ TEST_CASE("S1: a late result is accepted, and the rerun is stopped") {
   story.add(2, {});
   const JobId job = story.submit(0, 1, 1min);
   story.run_for(20s);
-  const std::size_t first = story.executions(job).at(0).node;
+  const sim::NodeIndex first = story.executions(job).at(0).node;
   story.partition({0}, {first});
   story.run_for(20s);
   story.heal();

@@ -96,7 +96,8 @@ TEST_CASE("M5: whoever does not belong is hung up on, with a reason") {
   story[0].tell(event::LinkOpened{link, stranger.exchange_key(), encode(greeting), "there"});
   CHECK(node.message_limit(link) < 100'000);
   story[0].tell(event::LinkMessage{link, encode(Envelope{.body = StealRequest{RequestId{1}, 1}})});
-  const Effects effects = node.take_effects();
+  Effects effects;
+  node.take_effects(effects);
   CHECK_CONTAINS(join(effects.log, "\n"), reason);
   REQUIRE(effects.links.size() == 2);
   CHECK(std::holds_alternative<Goodbye>(decode<Envelope>(std::get<Transmit>(effects.links[0]).message)->body));
@@ -142,6 +143,38 @@ TEST_CASE("gossip carries load to nodes that have no link with its owner") {
     }
   }
   CHECK(told.size() >= 29);
+}
+
+TEST_CASE("the node that enrols everybody does not become their hub") {
+  Story story(80, {});
+  story.run_for(5min);
+  story.listen();
+  story.run_for(2min);
+  std::set<std::size_t> talking_to_founder;
+  for (const Said& said : story.transcript()) {
+    if (said.to == 0) talking_to_founder.insert(said.from);
+  }
+  CHECK(talking_to_founder.size() < 20);
+  CHECK(story.nodes_up_seen_from(79) == 80);
+}
+
+TEST_CASE("in a pool where loads never stop changing, gossip slows down") {
+  Story story(10, {});
+  for (std::size_t job = 0; job < 600; ++job) {
+    if (job == 300) story.listen();
+    story.submit(job % 10, 1, 500ms);
+    story.run_for(1s);
+  }
+  CHECK(story.sent<Gossip>().size() > 50);
+  CHECK(story.sent<Gossip>().size() < 150);  // Unrationed, 6,000.
+}
+
+TEST_CASE("two nodes that dialled each other at once part without either being taken for dead") {
+  Story story(40, {.policy = "random-stealing"});
+  story.run_for(30min);
+  story.finish(story.submit(0, 400, 1s));
+  for (std::size_t node = 0; node < story.size(); ++node)
+    CHECK_MESSAGE(!story.log_of(node).contains("lost"), story.log_of(node));
 }
 
 TEST_CASE("an idle pool is nearly silent") {

@@ -9,8 +9,6 @@
 namespace potluck::test {
 namespace {
 
-const char* const reference_data = secure_getenv("POTLUCK_REFERENCE_DATA");
-
 Bytes from_hex(const std::string& digits) {
   Bytes bytes;
   for (std::size_t at = 0; at < digits.size(); at += 2)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "testbed/sim/simulated_pool.hpp"
 #include "tests/support/check.hpp"
@@ -10,8 +11,8 @@ namespace potluck::test {
 
 struct Said {
   Instant when;
-  std::size_t from = 0;
-  std::size_t to = 0;
+  sim::NodeIndex from = 0;
+  sim::NodeIndex to = 0;
   bool delivered = false;  // Each message is recorded when it is sent, and again when it arrives.
   Message message;
 };

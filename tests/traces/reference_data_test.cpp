@@ -11,8 +11,6 @@
 namespace potluck::test {
 namespace {
 
-const char* const reference_data = secure_getenv("POTLUCK_REFERENCE_DATA");
-
 std::string reference_file(const std::string& path) {
   const std::ifstream file(sprint("{}/{}", reference_data, path), std::ios::binary);
   REQUIRE_MESSAGE(file.is_open(), path);
