@@ -38,4 +38,5 @@ set_tests_properties(demo PROPERTIES TIMEOUT 600 ENVIRONMENT POTLUCK_BIN=${CMAKE
 file(GLOB bench_sources CONFIGURE_DEPENDS bench/*.cpp)
 add_executable(potluck-bench ${bench_sources})
 target_link_libraries(potluck-bench PRIVATE potluck_real)
-add_dependencies(potluck-bench potluck)
+target_compile_definitions(potluck-bench PRIVATE POTLUCK_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+add_dependencies(potluck-bench potluck-testbed)

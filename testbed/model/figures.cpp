@@ -249,7 +249,8 @@ std::vector<Use> uses_of(const History& history) {
     const std::optional<Instant> accepted = history.task(*execution.job_index, execution.task).accepted;
     const bool went_down = std::ranges::any_of(outages[execution.node], [&](std::size_t outage) {
       const Trouble& trouble = history.troubles[outage];
-      return trouble.begin >= execution.started && trouble.begin <= accepted.value_or(history.end);
+      const bool mattered = accepted || trouble.departure != Departure::sleep;  // A sleeper keeps its results.
+      return mattered && trouble.begin >= execution.started && trouble.begin <= accepted.value_or(history.end);
     });
     if (went_down || execution.ending == Execution::Ending::killed) return Use::lost_to_churn;
     return accepted ? Use::lost_to_copies : Use::open;

@@ -21,7 +21,7 @@ Scale scale_for(std::string_view key, double value) {
     return {std::pow(1000.0, -static_cast<double>(step)),
             sprint(" {}B{}", prefixes.at(step), key.ends_with("_per_s") ? "/s" : "")};
   }
-  if (key.ends_with("_s")) return {1, " s"};
+  if (key.ends_with("_s")) return value > 0 && value < 0.1 ? Scale{1000, " ms"} : Scale{1, " s"};
   return key == "utilisation" || key == "wasted_work" ? Scale{100, "%"} : Scale{};
 }
 
@@ -44,7 +44,7 @@ std::string in_words(std::string_view key, const std::optional<Estimate>& estima
   const bool exact = scale.unit.empty() && mean == std::floor(mean) && estimate->margin.value_or(0) == 0;
   const int decimals = exact ? 0 : decimals_for(mean);
   const double margin = estimate->margin.value_or(0) * scale.factor;
-  return grouped(mean, decimals) + (margin > 0 ? " ± " + grouped(margin, decimals) : "") + scale.unit;
+  return grouped(mean, decimals) + (estimate->margin && !exact ? " ± " + grouped(margin, decimals) : "") + scale.unit;
 }
 
 std::string in_words(std::string_view key, std::optional<double> value) {
@@ -66,7 +66,7 @@ Table summary_of(const History& history, std::span<const Figure> figures) {
              {"policy", history.policy}};
   if (has("tasks")) {
     rows.push_back(
-        {"tasks", sprint("{} of {} completed, in {} attempts", say("completed"), say("tasks"), say("attempts"))});
+        {"tasks", sprint("{} of {} completed; attempts: {}", say("completed"), say("tasks"), say("attempts"))});
     rows.push_back({"makespan", has("makespan_over_bound")
                                     ? sprint("{}, {} × the lower bound of {}", say("makespan_s"),
                                              say("makespan_over_bound"), say("lower_bound_s"))
@@ -92,8 +92,10 @@ Table summary_of(const History& history, std::span<const Figure> figures) {
   rows.push_back(
       {"sent per node", sprint("mean {}, most {}", say("mean_node_bytes_per_s"), say("max_node_bytes_per_s"))});
   if (has("outages")) {
-    rows.push_back({"outages", sprint("{}; {} noticed, after mean {}, most {}", say("outages"), say("failures_noticed"),
-                                      say("mean_time_to_notice_s"), say("max_time_to_notice_s"))});
+    const std::string delays =
+        sprint(", after mean {}, most {}", say("mean_time_to_notice_s"), say("max_time_to_notice_s"));
+    rows.push_back({"outages", sprint("{}; {} noticed{}", say("outages"), say("failures_noticed"),
+                                      has("failures_noticed") ? delays : "")});
   }
   rows.push_back({"false alarms", say("false_alarms")});
   rows.push_back({"guarantees",

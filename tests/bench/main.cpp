@@ -16,8 +16,8 @@ int main(int count, char** arguments) {
     app.add_option("--peer", plan.peer,
                    "A shell command that times Work Queue and TaskVine. It is given `{workqueue|taskvine} --workers N "
                    "--slots S --tasks T -- COMMAND...`, and prints JSON with `seconds`");
-    app.add_option("--only", plan.only, "Just one of: spawn, spread, submit, idle")
-        ->check(CLI::IsMember({"spawn", "spread", "submit", "idle"}));
+    app.add_option("--only", plan.only, "Just one of: spawn, spread, submit, idle, simulate, agree")
+        ->check(CLI::IsMember({"spawn", "spread", "submit", "idle", "simulate", "agree"}));
     CLI11_PARSE(app, count, arguments);
     potluck::bench::measure(plan);
     return 0;

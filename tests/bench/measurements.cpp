@@ -5,8 +5,10 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 #include <iostream>
+#include <map>
 #include <thread>
 
 #include "protocol/limits.hpp"
@@ -193,6 +195,64 @@ void measure_idling() {
   }
 }
 
+testbed::Outcome run_example(const std::string& name, const Words& options) {
+  Words words{testbed::sibling_program("potluck-testbed"), "run",
+              sprint("{}/testbed/examples/{}.yaml", POTLUCK_SOURCE_DIR, name), "--json"};
+  words.insert(words.end(), options.begin(), options.end());
+  testbed::Outcome outcome = testbed::run({words});
+  if (outcome.status != 0) throw std::runtime_error(outcome.err);
+  return outcome;
+}
+
+void measure_simulating(const Plan& plan) {
+  std::cout << "\nSimulations, a seed for each run\n\n| Scenario | Simulated time, s | Million events | Seconds | "
+               "Events a second | Peak memory |\n|---|---|---|---|---|---|\n";
+  for (const char* name : {"queueing", "front-ends", "far-apart", "desktop-grid"}) {
+    std::vector<double> spans;
+    std::vector<double> events;
+    std::vector<double> seconds;
+    std::vector<double> rates;
+    std::uint64_t peak = 0;
+    for (int seed = 1; seed <= plan.runs; ++seed) {
+      testbed::Outcome outcome;
+      seconds.push_back(seconds_of([&] { outcome = run_example(name, {"--seed", std::to_string(seed)}); }));
+      spans.push_back(number_after(outcome.out, "\"duration_s\":"));
+      events.push_back(number_after(outcome.out, "\"events\":"));
+      rates.push_back(events.back() / seconds.back());
+      peak = std::max(peak, outcome.peak_bytes);
+    }
+    std::cout << sprint("| {} | {:.0f} | {:.1f} | {:.1f} ({:.1f} to {:.1f}) | {:.0f} | {} MiB |\n", name, median(spans),
+                        median(events) / 1e6, median(seconds), std::ranges::min(seconds), std::ranges::max(seconds),
+                        median(rates), peak / limits::mib);
+  }
+}
+
+void measure_agreement(const Plan& plan) {
+  std::cout
+      << "\nSimulated and real, a seed for each run\n\n| Scenario | Measure | Simulated | Real |\n|---|---|---|---|\n";
+  const std::vector<std::pair<std::string, Words>> cases{
+      {"two-offices", {"--set", "faults=[]"}},
+      {"two-offices", {}},
+      {"front-ends",
+       {"--set", "warm_up=10s", "--set",
+        "workload.stream={at_nodes: front, jobs: 1500, rate: 90/s, work: {exponential: {mean: 1s}}}"}}};
+  for (const auto& [name, changes] : cases) {
+    std::map<std::string, std::array<std::vector<double>, 2>> figures{
+        {"makespan_s", {}}, {"mean_response_s", {}}, {"messages", {}}};
+    for (int run = 0; run < 2 * plan.runs; ++run) {
+      Words options = changes;
+      options.insert(options.end(), {"--seed", std::to_string(1 + (run / 2))});
+      if (run % 2 == 1) options.emplace_back("--real");
+      const Bytes json = run_example(name, options).out;
+      for (auto& [key, values] : figures) values.at(run % 2).push_back(number_after(json, sprint("\"{}\":", key)));
+    }
+    for (const auto& [key, values] : figures) {
+      std::cout << sprint("| {} {} | {} | {:.2f} | {:.2f} |\n", name, join(changes, " "), key, median(values[0]),
+                          median(values[1]));
+    }
+  }
+}
+
 }  // namespace
 
 void measure(const Plan& plan) {
@@ -206,6 +266,8 @@ void measure(const Plan& plan) {
   if (wanted("idle")) measure_idling();
   if (wanted("spawn")) measure_spawning(plan);
   if (wanted("spread")) measure_spreading(plan);
+  if (wanted("simulate")) measure_simulating(plan);
+  if (wanted("agree")) measure_agreement(plan);
 }
 
 }  // namespace potluck::bench

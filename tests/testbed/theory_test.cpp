@@ -1,16 +1,23 @@
 // The simulator and the named policies, against queueing theory and their papers.
 
 #include "tests/support/experiment.hpp"
+#include "tests/support/site.hpp"
 
 namespace potluck::test {
 namespace {
 
+// Through the program, which is several times faster than the same code linked with unoptimised tests.
+double mean_of(const std::string& key, const std::string& scenario, const Words& options) {
+  Words words{testbed::sibling_program("potluck-testbed"), "compare", example(scenario), "--json"};
+  words.insert(words.end(), options.begin(), options.end());
+  return std::stod(parse_json(parse_json(testbed::output_of({words})).at(0).at(key)).at(0).at("mean"));
+}
+
 // In units of the mean work, at 50 nodes.
 double mean_response_at(const std::string& rate, const std::string& policy, const std::string& jobs) {
-  testbed::Scenario scenario =
-      scenario_in(example("queueing.yaml"), {{"workload.stream.rate", rate}, {"workload.stream.jobs", jobs}});
-  testbed::impose_policy(scenario, policy);
-  return figure(simulate(scenario), "mean_response_s");
+  return mean_of("mean_response_s", "queueing.yaml",
+                 {"--policy", policy, "--seeds", "1", "--set", "workload.stream.rate=" + rate, "--set",
+                  "workload.stream.jobs=" + jobs});
 }
 
 TEST_CASE("at a load of 0.7, mean responses are within 5% of theory") {
@@ -27,11 +34,8 @@ TEST_CASE("senders win at a load of 0.5, and receivers at 0.9") {
 
 TEST_CASE("across slow links, cluster-aware stealing beats random stealing") {
   const auto makespan_of = [](const std::string& policy) {
-    testbed::Scenario scenario = scenario_in(example("far-apart.yaml"), {{"workload.bag.tasks", "20000"}});
-    testbed::impose_policy(scenario, policy);
-    double sum = 0;
-    for (const std::uint64_t seed : {1, 2, 3}) sum += figure(simulate(scenario, seed), "makespan_s");
-    return sum;
+    return mean_of("makespan_s", "far-apart.yaml",
+                   {"--policy", policy, "--seeds", "3", "--set", "workload.bag.tasks=20000"});
   };
   CHECK(makespan_of("crs") < 0.95 * makespan_of("random-stealing"));
 }
