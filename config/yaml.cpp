@@ -11,7 +11,8 @@ std::vector<YAML::Node> load_yaml(std::string yaml, const std::string& file_name
   try {
     return YAML::LoadAll(yaml);
   } catch (const YAML::Exception& error) {
-    throw BadInput("{}:{}: not valid YAML: {}", file_name, error.mark.line + 1, printable(error.msg));
+    throw BadInput("{}:{}: not valid YAML: {}{}", file_name, error.mark.line + 1, printable(error.msg),
+                   yaml.contains("\n\t") ? "; indent with spaces, not tabs" : "");
   }
 }
 

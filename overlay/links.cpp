@@ -225,7 +225,7 @@ void Links::receive(Session& session, Envelope& envelope) {
     end(peer, !goodbye->idle, printable(goodbye->reason));
   } else {
     session.last_used = now;
-    if (!std::holds_alternative<Gossip>(envelope.body)) session.last_business = now;
+    if (!std::holds_alternative<Gossip>(envelope.body)) note_business(session);
     notices_.emplace_back(Delivery{session.member, std::move(envelope.body)});
   }
 }
@@ -306,8 +306,13 @@ void Links::watch(NodeId peer) {
   if (watches_[peer]++ == 0) connect(peer);
   Session* session = find_session(peer);
   if (session == nullptr || session->links.empty()) return;
-  session->last_business = context_.now();
-  check_at(*session, context_.now() + (working_patience / 3));
+  note_business(*session);
+}
+
+void Links::note_business(Session& session) {
+  // A ping that is out gets its time once more, and no further, or a dead peer that is kept busy would live on.
+  if (!session.pinged_at || session.last_business <= *session.pinged_at) session.last_business = context_.now();
+  if (watches_.contains(session.peer)) check_at(session, context_.now() + (working_patience / 3));
 }
 
 void Links::unwatch(NodeId peer) {

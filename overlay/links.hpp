@@ -122,6 +122,7 @@ class Links {
   void hang_up(LinkId link);
   void end(NodeId peer, bool gone, const std::string& reason);
   void part_from(Session& session, const Goodbye& goodbye);
+  void note_business(Session& session);
   void ping(Session& session);
   [[nodiscard]] Duration patience_with(const Session& session) const;
   void check(Session& session);

@@ -26,6 +26,7 @@ void Neighbours::on_peer_down(NodeId peer) {
   std::erase(chosen_, peer);
   chosen_by_.erase(peer);
   redialled_.erase(peer);
+  left_once_.erase(peer);
   update(peer);
   top_up();
   schedule_redial();
@@ -48,6 +49,7 @@ void Neighbours::on_befriend(NodeId peer, const Befriend& message) {
 void Neighbours::replace(NodeId crowded) {
   context_.agenda.after(replacing_delay, [this, crowded] {
     if (!is_chosen(crowded) || view_.peers().size() <= most_chosen) return;
+    if (!left_once_.insert(crowded).second) return;  // Chosen again, so there may be no other.
     drop(crowded);
     top_up();
   });

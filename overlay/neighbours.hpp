@@ -37,6 +37,7 @@ class Neighbours {
   std::vector<NodeId> chosen_;  // Oldest first.
   NodeSet chosen_by_;
   NodeSet redialled_;
+  NodeSet left_once_;
   std::optional<Instant> redial_at_;
 };
 

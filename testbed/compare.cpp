@@ -48,6 +48,7 @@ std::vector<Scenario> line_up(const Options& options, std::uint32_t seeds, Compa
   for (const auto& [key, list] : parse_changes(options.vary, "--vary")) {
     if (std::ranges::count(comparison.varied, key) > 0)
       throw BadInput("{} is varied twice; list its values once", cited(key));
+    if (key == "policy") throw BadInput("to vary the policy, list its values with --policy");
     comparison.varied.push_back(key);
     const std::vector<std::string> values = split_values(key, list);
     if (choices.size() * values.size() > most_runs) throw BadInput("a comparison can have {} runs", most_runs);
@@ -66,10 +67,17 @@ std::vector<Scenario> line_up(const Options& options, std::uint32_t seeds, Compa
     for (std::size_t index = 0; index < std::max<std::size_t>(policies.size(), 1); ++index) {
       scenarios.push_back(scenario);
       if (!policies.empty()) impose_policy(scenarios.back(), policies[index]);
-      comparison.contenders.push_back({scenarios.back().policy, choice, std::vector<Trial>(seeds)});
+      comparison.contenders.push_back({scenarios.back().policies_in_words(), choice, std::vector<Trial>(seeds)});
     }
   }
   return scenarios;
+}
+
+std::string run_in_words(const Comparison& comparison, const Contender& contender, std::uint64_t seed) {
+  std::string words = "with " + contender.policy;
+  for (std::size_t key = 0; key < contender.values.size(); ++key)
+    words += sprint(", {}={}", comparison.varied[key], contender.values[key]);
+  return sprint("{} and seed {}", printable(words), seed);
 }
 
 // Each thread takes the next run that is left. Runs share nothing that they change.
@@ -78,6 +86,7 @@ class Trials {
   Trials(const std::vector<Scenario>& scenarios, std::uint64_t first_seed, Comparison& comparison)
       : scenarios_(scenarios),
         first_seed_(first_seed),
+        comparison_(comparison),
         contenders_(comparison.contenders),
         fractions_(scenarios.size() * contenders_.front().trials.size()) {}
 
@@ -109,8 +118,13 @@ class Trials {
           if (stopping_) throw Stopped();
           fractions_[run] = progress.fraction;
         };
-        contenders_[contender].trials[trial] =
-            trial_of(sim::Simulation(scenarios_[contender], first_seed_ + trial).run(on_progress));
+        try {
+          contenders_[contender].trials[trial] =
+              trial_of(sim::Simulation(scenarios_[contender], first_seed_ + trial).run(on_progress));
+        } catch (const Unplayable& error) {
+          throw BadInput("{}, {}", run_in_words(comparison_, contenders_[contender], first_seed_ + trial),
+                         error.what());
+        }
         fractions_[run] = 1;
         ++done_;
       }
@@ -131,6 +145,7 @@ class Trials {
 
   const std::vector<Scenario>& scenarios_;
   std::uint64_t first_seed_;
+  const Comparison& comparison_;
   std::vector<Contender>& contenders_;
   std::vector<std::atomic<double>> fractions_;
   std::atomic<std::size_t> next_ = 0;
@@ -139,14 +154,11 @@ class Trials {
 };
 
 // True if every guarantee held.
-bool tell_of_trouble(const Comparison& comparison, std::set<std::string> told) {
+bool tell_of_trouble(const Comparison& comparison, const std::set<std::string>& told) {
   bool held = true;
   for (const Contender& contender : comparison.contenders) {
-    std::string options = "--policy " + contender.policy;
-    for (std::size_t key = 0; key < contender.values.size(); ++key)
-      options += sprint(" --set {}={}", comparison.varied[key], contender.values[key]);
     for (const Trial& trial : contender.trials) {
-      const std::string run = sprint("with {} --seed {}", printable(options), trial.seed);
+      const std::string run = run_in_words(comparison, contender, trial.seed);
       for (const std::string& note : trial.notes) {
         if (!told.contains(note)) tell(sprint("{}, {}", run, note));
       }

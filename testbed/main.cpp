@@ -128,6 +128,8 @@ int main(int count, char** arguments) {
     return 128 + interruption.signal;
   } catch (const std::exception& error) {
     std::ignore = std::fprintf(stderr, "potluck-testbed: %s\n", error.what());
-    return dynamic_cast<const potluck::BadInput*>(&error) != nullptr ? cli::bad_usage : cli::failure;
+    const bool bad_input = dynamic_cast<const potluck::BadInput*>(&error) != nullptr ||
+                           dynamic_cast<const potluck::testbed::Unplayable*>(&error) != nullptr;
+    return bad_input ? cli::bad_usage : cli::failure;
   }
 }

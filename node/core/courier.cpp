@@ -6,6 +6,9 @@ namespace {
 // A node that asks for tasks and then declines them has trouble. This keeps the two from spinning.
 constexpr Duration rest_after_bounce = 200ms;
 
+// Nodes that all have the same trouble all look idle, and would offer each other their tasks without pause.
+constexpr Duration rest_while_troubled = 1s;
+
 }  // namespace
 
 std::vector<Repeat> repeats_among(const std::map<Task, Attempt>& repeats, const TaskSet& tasks) {
@@ -87,7 +90,9 @@ void Courier::on_receipt(NodeId peer, const Receipt& receipt) {
   }
   const bool accepted = receipt.verdict == Verdict::accepted;
   if (!accepted) view_.assume_busy(peer);
-  conclude(receipt.batch, accepted, sent.parcel.answers == RequestId{} ? 0s : rest_after_bounce);
+  const Duration rest_after_offer =
+      holding != nullptr && holding->able && !holding->startable() ? rest_while_troubled : 0s;
+  conclude(receipt.batch, accepted, sent.parcel.answers == RequestId{} ? rest_after_offer : rest_after_bounce);
 }
 
 void Courier::on_peer_down(NodeId peer) {

@@ -9,6 +9,7 @@ namespace potluck {
 namespace {
 
 constexpr std::uint32_t results_per_summary = 2048;  // At most this many are read back at a restart.
+constexpr Duration summary_delay = 1s;
 constexpr std::size_t partners_per_ack = 4;
 
 }  // namespace
@@ -130,9 +131,21 @@ void Keeper::on_report(const Member& holder, Report report) {
     const bool doubtful = context_.identity.profile().addresses.empty() || view_.gone().contains(hand_off.to);
     if (doubtful && receiver && !receiver->profile.addresses.empty()) links_.connect(hand_off.to);
   }
+  if (!report.passed.empty()) store_summary_soon(*ledger);
   requeue(*ledger, ledger->claims.update(holder.id, report, context_.now() + working_patience));
   acknowledge(*ledger, holder.id, report.claimed, partners_for(holder, report));
   settle(*ledger);
+}
+
+// Results can be counted again after a restart, but migrations are in the summary alone.
+void Keeper::store_summary_soon(Ledger& ledger) {
+  if (std::exchange(ledger.summary_is_due, true)) return;
+  context_.agenda.after(summary_delay, [this, job = ledger.id()] {
+    if (Ledger* open = find_open(job)) {
+      open->summary_is_due = false;
+      journal_.append(open->summary);
+    }
+  });
 }
 
 void Keeper::consider(Ledger& ledger, Result result) {

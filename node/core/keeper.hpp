@@ -43,6 +43,7 @@ class Keeper {
  private:
   Ledger* find_open(JobId job);
   Ledger& open(const JobPtr& job, LedgerSummary&& summary);
+  void store_summary_soon(Ledger& ledger);
   void consider(Ledger& ledger, Result result);
   void on_files(JobId job, Result result, bool fetched);
   void accept(Ledger& ledger, Result result);

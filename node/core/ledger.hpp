@@ -25,6 +25,7 @@ struct Ledger {
   std::set<NodeId> involved;                   // To be told when the job is over.
   std::set<NodeId> watched;
   std::optional<Instant> expiry_at;
+  bool summary_is_due = false;
   LiveOutput live;
 
   [[nodiscard]] JobId id() const { return job->id(); }

@@ -15,8 +15,9 @@ namespace potluck {
 struct Holding {
   JobPtr job;
   MemberPtr lead;
-  bool able = false;  // This node meets the job's needs.
-  std::string fault;  // Why it cannot start them just now, if it cannot.
+  bool able = false;       // This node meets the job's needs.
+  std::string fault;       // Why it cannot start them just now, if it cannot.
+  Duration fault_pause{};  // The last, if no task has ended since.
 
   TaskSet held;    // Queued, reserved, in a slot, or ended and not yet acknowledged.
   TaskSet queued;  // Change it through the queue.

@@ -113,6 +113,7 @@ class Node::Parts {
   void on_peer_up(NodeId peer) {
     neighbours_.on_peer_up(peer);
     reporter_.on_peer_up(peer);
+    slots_.on_peer_up(peer);
   }
 
   void on_peer_down(NodeId peer) {

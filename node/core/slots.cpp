@@ -9,7 +9,8 @@ namespace {
 
 constexpr Duration group_work = 25ms;  // Well inside group_time_limit, and far above the cost of a message.
 constexpr std::uint32_t largest_group = 64;
-constexpr Duration fault_pause = 2s;
+constexpr Duration first_fault_pause = 2s;
+constexpr Duration longest_fault_pause = 64s;  // Each try may fetch the inputs again.
 
 }  // namespace
 
@@ -86,6 +87,7 @@ void Slots::on_news(SlotIndex index, SlotNews news) {
 void Slots::take_result(Holding& holding, Slot& slot, Result result) {
   if (slot.tasks.empty() || slot.tasks.front() != result.task) return;
   slot.tasks.pop_front();
+  holding.fault_pause = 0s;
   const Duration took = std::max<Duration>(result.finished - result.started, 0s);
   holding.typical = ((holding.typical.value_or(took) * 7) + took) / 8;
   if (!holding.held.contains(result.task)) return;
@@ -109,12 +111,22 @@ void Slots::suspend(Holding& holding, std::string fault) {
   if (!holding.fault.empty()) return;
   context_.log.push_back(sprint("cannot run tasks of job {}: {}", to_string(holding.id()), printable(fault)));
   holding.fault = std::move(fault);
-  context_.agenda.after(fault_pause, [this, job = holding.id()] {
-    if (Holding* current = queue_.find(job)) {
-      current->fault.clear();
-      queue_.refresh(*current);
-    }
+  holding.fault_pause = std::clamp(2 * holding.fault_pause, first_fault_pause, longest_fault_pause);
+  context_.agenda.after(holding.fault_pause, [this, job = holding.id()] {
+    if (Holding* current = queue_.find(job)) resume(*current);
   });
+}
+
+void Slots::resume(Holding& holding) {
+  holding.fault.clear();
+  queue_.refresh(holding);
+}
+
+// The trouble may have been that the lead's files were out of reach.
+void Slots::on_peer_up(NodeId peer) {
+  for (auto& [job, holding] : queue_.holdings()) {
+    if (holding.lead->id == peer && !holding.fault.empty()) resume(holding);
+  }
 }
 
 void Slots::stop_needless(Holding& holding) {

@@ -23,6 +23,7 @@ class Slots {
 
   void on_news(SlotIndex index, SlotNews news);
   void on_stopped(SlotIndex index);
+  void on_peer_up(NodeId peer);
 
  private:
   enum class Phase : std::uint8_t { fetching, running, stopping };
@@ -39,6 +40,7 @@ class Slots {
   void take_result(Holding& holding, Slot& slot, Result result);
   void give_back(Holding& holding, Slot& slot, std::size_t count);
   void suspend(Holding& holding, std::string fault);
+  void resume(Holding& holding);
   void vacate(SlotIndex index);
 
   Context& context_;

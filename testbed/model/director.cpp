@@ -88,7 +88,9 @@ void Director::enrol(NodeIndex node, const Ticket& ticket) {  // NOLINT(misc-no-
     } else if (reply.body.index() != 0 && world_.agenda.now() < began_ + scenario_.warm_up + patience_) {
       world_.agenda.after(enrolling_retry, [this, node, ticket] { enrol(node, ticket); });
     } else {
-      throw std::runtime_error(sprint("{} cannot join the pool: {}", history_.nodes[node].name, reason_in(reply)));
+      throw Unplayable(
+          sprint("{} cannot join the pool; is the network too slow for nodes to answer each other within seconds?",
+                 history_.nodes[node].name));
     }
   });
 }
@@ -154,6 +156,7 @@ void Director::submit(JobIndex job) {  // NOLINT(misc-no-recursion): called back
   const std::optional<NodeIndex> origin = pick_origin(record);
   if (!origin) {
     homeless_.push_back(job);
+    had_to_wait_ = true;
     return;
   }
   JobSpec spec{.id = job_id_from_entropy(ids_.next()),
@@ -219,7 +222,8 @@ void Director::watch_for_stall() {
   const Instant now = world_.agenda.now();
   const bool hope = has_hope();
   if (hope) last_news_ = now;
-  if (!hope && (all_excused() || now - std::max(last_news_, weather_.last_fault_change()) >= patience_)) {
+  if (!hope && (all_excused() ||
+                now - std::max({last_news_, weather_.last_fault_change(), world_.last_transfer}) >= patience_)) {
     give_up();
   } else {
     world_.agenda.after(patience_ / 64, [this] { watch_for_stall(); });
@@ -229,32 +233,29 @@ void Director::watch_for_stall() {
 // Whether something is going on, or will come about with no help from the nodes.
 bool Director::has_hope() const {
   if (!to_release_.empty() || weather_.faults_to_come() || world_.processors.any_advancing()) return true;
-  const auto is_due_back = [this](NodeIndex node) { return !weather_.is_up(node) && weather_.will_be_up(node); };
-  bool worker_is_up = false;
-  bool worker_is_due = false;
-  for (NodeIndex node = 0; node < history_.nodes.size(); ++node) {
-    worker_is_up = worker_is_up || (history_.nodes[node].slots > 0 && weather_.is_up(node));
-    worker_is_due = worker_is_due || (history_.nodes[node].slots > 0 && is_due_back(node));
-  }
-  return (worker_is_due && !worker_is_up) || std::ranges::any_of(history_.jobs, [&](const JobRecord& job) {
-           if (!job.submitted || job.finished) return false;
-           return job.id ? is_due_back(job.origin)
-                         : std::ranges::any_of(scenario_.workloads[job.workload].at_nodes, is_due_back);
-         });
+  return std::ranges::any_of(history_.jobs, [this](const JobRecord& job) {
+    return job.submitted && !job.finished && !excuse_for(job, &Weather::is_up).empty() &&
+           excuse_for(job, &Weather::will_be_up).empty();
+  });
 }
 
-// Why no pool could finish the job as things stand. Empty if one could.
-std::string Director::excuse_for(const JobRecord& job) const {
+// Why no pool could finish the job with the nodes that are `there`. Empty if one could.
+std::string Director::excuse_for(const JobRecord& job, Presence there) const {
+  const auto is_usable = [&](NodeIndex node) { return (weather_.*there)(node) && !weather_.disk_is_full(node); };
   if (!job.submitted) return "an earlier step did not end";
-  if (!job.id) return "no node that could take it is up";
+  if (!job.id) {
+    return std::ranges::any_of(scenario_.workloads[job.workload].at_nodes, is_usable)
+               ? ""
+               : "no node that could take it is up";
+  }
   const NodeIndex origin = job.origin;
-  if (!weather_.is_up(origin)) return "the node that keeps its ledger is down for good";
   if (weather_.disk_is_full(origin)) return "the disk that keeps its ledger is full";
+  if (!is_usable(origin)) return "the node that keeps its ledger is down for good";
   for (NodeIndex node = 0; node < history_.nodes.size(); ++node) {
     const bool allowed =
         node == origin || (scenario_.policy_of(node) != "none" && scenario_.policy_of(origin) != "none");
-    const bool able = history_.nodes[node].slots > 0 && weather_.is_up(node) && !weather_.disk_is_full(node);
-    if (allowed && able && world_.paths.passes(node, origin) && world_.paths.passes(origin, node)) return "";
+    const bool in_reach = !world_.paths.is_cut(node, origin) && !world_.paths.is_cut(origin, node);
+    if (allowed && in_reach && history_.nodes[node].slots > 0 && is_usable(node)) return "";
   }
   return "no node within reach can run it";
 }
@@ -286,8 +287,18 @@ void Director::finish() {
   on_over_();
 }
 
+void Director::note_what_never_came() {
+  for (const Fault& fault : scenario_.faults) {
+    if (history_.start + fault.at > history_.end)
+      history_.notes.push_back(fault.source + ": the run ended before this fault");
+  }
+  if (had_to_wait_)
+    history_.notes.emplace_back("some jobs had to wait for a node to come up before they could be submitted");
+}
+
 void Director::conclude() {
   history_.end = world_.agenda.now();
+  note_what_never_came();
   world_.processors.count_work();
   for (Execution& execution : history_.executions) {
     execution.job_index = index_of(execution.job);

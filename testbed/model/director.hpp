@@ -41,6 +41,8 @@ class Director {
   void on_log_line(NodeIndex node, std::string_view line);
 
  private:
+  using Presence = bool (Weather::*)(NodeIndex) const;
+
   void enrol(NodeIndex node, const Ticket& ticket);
   void on_enrolled();
   void start();
@@ -54,10 +56,11 @@ class Director {
 
   void watch_for_stall();
   [[nodiscard]] bool has_hope() const;
-  [[nodiscard]] std::string excuse_for(const JobRecord& job) const;
+  [[nodiscard]] std::string excuse_for(const JobRecord& job, Presence there = &Weather::is_up) const;
   [[nodiscard]] bool all_excused() const;
   void give_up();
   void finish();
+  void note_what_never_came();
 
   const Scenario& scenario_;
   World& world_;
@@ -78,6 +81,7 @@ class Director {
   std::uint64_t results_ = 0;
   Instant began_{};
   Instant last_news_{};
+  bool had_to_wait_ = false;
   bool started_ = false;
   bool over_ = false;
 };

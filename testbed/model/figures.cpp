@@ -204,9 +204,7 @@ class Reckoning {
   void add_failures() {
     std::vector<Sample> times;
     for (const Duration time : times_to_notice(history_)) times.push_back({to_seconds(time)});
-    count("outages", std::ranges::count_if(history_.troubles, [this](const Trouble& trouble) {
-            return trouble.departure && trouble.begin >= history_.start;
-          }));
+    count("outages", departures_of(history_).size());
     count("failures_noticed", times.size());
     const bool any = !times.empty();
     const Spread spread = spread_of(std::move(times));

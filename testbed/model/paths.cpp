@@ -84,9 +84,8 @@ void Paths::set_silent(NodeIndex node, bool silent) {
   if (std::exchange(nodes_[node].silent, silent) && !silent) on_cleared();
 }
 
-bool Paths::passes(NodeIndex from, NodeIndex to) const {
-  return !nodes_[to].silent &&
-         std::ranges::none_of(open_cuts_, [&](std::size_t cut) { return history_.cuts[cut].holds(from, to); });
+bool Paths::is_cut(NodeIndex from, NodeIndex to) const {
+  return std::ranges::any_of(open_cuts_, [&](std::size_t cut) { return history_.cuts[cut].holds(from, to); });
 }
 
 }  // namespace potluck::testbed

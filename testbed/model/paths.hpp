@@ -29,7 +29,8 @@ class Paths {
   // For a machine that is off or asleep.
   void set_silent(NodeIndex node, bool silent);
   [[nodiscard]] bool is_silent(NodeIndex node) const { return nodes_[node].silent; }
-  [[nodiscard]] bool passes(NodeIndex from, NodeIndex to) const;
+  [[nodiscard]] bool is_cut(NodeIndex from, NodeIndex to) const;
+  [[nodiscard]] bool passes(NodeIndex from, NodeIndex to) const { return !is_silent(to) && !is_cut(from, to); }
 
   std::function<void()> on_cleared;  // Something that was held up may pass now.
 

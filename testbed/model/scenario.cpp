@@ -1,11 +1,22 @@
 #include "testbed/model/scenario.hpp"
 
+#include <algorithm>
 #include <array>
 #include <utility>
 
 #include "protocol/overloaded.hpp"
+#include "protocol/text.hpp"
 
 namespace potluck::testbed {
+
+std::string Scenario::policies_in_words() const {
+  std::vector<std::string> used;
+  for (const NodeGroup& group : groups) {
+    const std::string& each = group.policy.empty() ? policy : group.policy;
+    if (std::ranges::find(used, each) == used.end()) used.push_back(each);
+  }
+  return join(used, " + ");
+}
 
 std::string_view to_string(Departure how) {
   constexpr std::array<std::string_view, 4> names{"crash", "vanish", "sleep", "leave"};

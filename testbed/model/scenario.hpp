@@ -131,6 +131,7 @@ struct Scenario {
   std::vector<Fault> faults;
   std::vector<std::string> notes;  // What the file asks for that has no effect.
 
+  [[nodiscard]] std::string policies_in_words() const;  // Such as "crs", or "crs + none".
   [[nodiscard]] const NodeGroup& group_of(NodeIndex node) const { return groups[nodes[node].group]; }
   [[nodiscard]] const std::string& policy_of(NodeIndex node) const {
     return group_of(node).policy.empty() ? policy : group_of(node).policy;

@@ -3,7 +3,6 @@
 #include <cmath>
 #include <numeric>
 #include <span>
-#include <stdexcept>
 
 #include "protocol/limits.hpp"
 #include "protocol/text.hpp"
@@ -80,7 +79,7 @@ class JobDrawer {
 
   JobRecord& add_job(Duration after, std::uint64_t tasks) {
     if (history_.jobs.size() == most_jobs || history_.tasks.size() + tasks > most_tasks) {
-      throw std::length_error(sprint("a run can hold {} jobs and {} tasks; ask for fewer", most_jobs, most_tasks));
+      throw Unplayable(sprint("a run can hold {} jobs and {} tasks; ask for fewer", most_jobs, most_tasks));
     }
     JobRecord job{.workload = index_,
                   .at = workload_.at + after,
@@ -117,7 +116,8 @@ std::size_t draw_host(const Scenario& scenario, std::uint64_t seed, NodeIndex no
 }  // namespace
 
 History draw_history(const Scenario& scenario, std::uint64_t seed) {
-  History history{.scenario = scenario.name, .policy = scenario.policy, .seed = seed, .notes = scenario.notes};
+  History history{
+      .scenario = scenario.name, .policy = scenario.policies_in_words(), .seed = seed, .notes = scenario.notes};
   for (NodeIndex node = 0; node < scenario.nodes.size(); ++node) {
     const NodeGroup& group = scenario.group_of(node);
     Random slots = stream_of_node(scenario, seed, "slots", node);

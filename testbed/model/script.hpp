@@ -1,6 +1,8 @@
 // Draws a scenario's machines, jobs and faults for one seed. None of it depends on what the nodes do.
 #pragma once
 
+#include <stdexcept>
+
 #include "testbed/model/history.hpp"
 
 namespace potluck::testbed {
@@ -9,6 +11,12 @@ namespace potluck::testbed {
 inline constexpr std::uint32_t most_nodes = 100'000;
 inline constexpr std::uint32_t most_jobs = 10'000'000;
 inline constexpr std::uint32_t most_tasks = 50'000'000;
+
+// The scenario turns out to ask for what cannot be done.
+class Unplayable : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
 
 // With its nodes, jobs and tasks, and nothing seen yet.
 History draw_history(const Scenario& scenario, std::uint64_t seed);

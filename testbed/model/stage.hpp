@@ -20,6 +20,7 @@ struct World {
   History history;
   Processors processors{agenda, history.executions};
   Paths paths;
+  Instant last_transfer{};  // When the latest part of a file arrived, or will.
 };
 
 // The part of a machine that only a simulation can tamper with.

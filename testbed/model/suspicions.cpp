@@ -49,19 +49,25 @@ void judge_suspicions(History& history) {
   }
 }
 
+std::vector<const Trouble*> departures_of(const History& history) {
+  std::vector<Instant> down_until(history.nodes.size(), Instant::min());
+  std::vector<const Trouble*> departures;
+  for (const Trouble& trouble : history.troubles) {
+    if (!trouble.departure) continue;
+    if (down_until[trouble.node] <= trouble.begin && trouble.begin >= history.start) departures.push_back(&trouble);
+    down_until[trouble.node] = std::max(down_until[trouble.node], trouble.end.value_or(Instant::max()));
+  }
+  return departures;
+}
+
 std::vector<Duration> times_to_notice(const History& history) {
   std::vector<std::vector<Instant>> suspected(history.nodes.size());
   for (const Suspicion& suspicion : history.suspicions) suspected[suspicion.of].push_back(suspicion.at);
-  std::vector<Instant> down_until(history.nodes.size(), Instant::min());
   std::vector<Duration> times;
-  for (const Trouble& trouble : history.troubles) {
-    if (!trouble.departure) continue;
-    const Instant end = trouble.end.value_or(Instant::max());
-    const bool was_up = down_until[trouble.node] <= trouble.begin;
-    down_until[trouble.node] = std::max(down_until[trouble.node], end);
-    if (!was_up || trouble.begin < history.start || trouble.departure == Departure::leave) continue;
-    const auto first = std::ranges::lower_bound(suspected[trouble.node], trouble.begin);
-    if (first != suspected[trouble.node].end() && *first <= end) times.push_back(*first - trouble.begin);
+  for (const Trouble* trouble : departures_of(history)) {
+    const auto first = std::ranges::lower_bound(suspected[trouble->node], trouble->begin);
+    const bool noticed = first != suspected[trouble->node].end() && *first <= trouble->end.value_or(Instant::max());
+    if (noticed && trouble->departure != Departure::leave) times.push_back(*first - trouble->begin);
   }
   return times;
 }

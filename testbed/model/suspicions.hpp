@@ -8,6 +8,9 @@ namespace potluck::testbed {
 // Marks the false alarms.
 void judge_suspicions(History& history);
 
+// The times, after the start, that a node which was up went down.
+std::vector<const Trouble*> departures_of(const History& history);
+
 // For each time that a node crashed, vanished or fell asleep: how long until another first gave up on it.
 // Those that were over before anybody noticed are left out.
 std::vector<Duration> times_to_notice(const History& history);

@@ -100,6 +100,7 @@ void Proxies::forward(RelayId id, std::size_t from, Bytes bytes, std::size_t mes
   const Instant due =
       world_.paths.carry(relay.ends.at(from).node, target.node, bytes.size(), messages, world_.agenda.now());
   target.last_due = std::max(target.last_due, due);
+  if (bytes.size() == Channel::longest_record) world_.last_transfer = std::max(world_.last_transfer, due);
   target.inbox.push_back({target.last_due, std::move(bytes)});
   world_.agenda.at(target.last_due, [this, id] { deliver(id); });
 }

@@ -81,8 +81,8 @@ Table summary_of(const History& history, std::span<const Figure> figures) {
                                         say("mean_tardiness_s"), say("max_tardiness_s"))});
   }
   if (has("tasks")) {
-    rows.push_back({"utilisation", sprint("{}; {} of work, {} of processor time on offer", say("utilisation"),
-                                          say("total_work_s"), say("tpcc_s"))});
+    rows.push_back({"utilisation", sprint("{}; {} of useful work, {} of processor time on offer", say("utilisation"),
+                                          say("useful_work_s"), say("tpcc_s"))});
     rows.push_back({"wasted work", sprint("{}: {} to churn, {} to copies", say("wasted_work"), say("lost_to_churn_s"),
                                           say("lost_to_copies_s"))});
     rows.push_back({"migrations", say("migrations")});

@@ -93,6 +93,7 @@ NodeGroup read_group(const Field& field, const std::string& name, const Library&
   field.allow({"count", "cluster", "clusters", "slots", "speed", "policy", "churn", "background", "disk_latency"});
   NodeGroup group{.name = checked_name(field, name)};
   if (const auto slots = field.find("slots")) {
+    if (!slots->is_map()) read_count(*slots, 0, limits::slots);
     group.slots = read_distribution(*slots, Quantity::count, Zero::allowed, library);
     if (group.slots.mean() > limits::slots) slots->fail("a node can have {} slots", limits::slots);
   }
@@ -124,6 +125,10 @@ void read_matrix(const Field& field, const Library& library, Scenario& scenario)
       field.fail("the matrix has {} for {} clusters", counted(places.size(), "place"), scenario.clusters.size());
     network.places.push_back(row);
   }
+  if (by_name) return;
+  scenario.notes.push_back(sprint("{}: no row of the matrix has a cluster's name, so the clusters take the first: {}",
+                                  field.where(),
+                                  printable(join(std::span(places).first(scenario.clusters.size()), ", "))));
 }
 
 void read_link(const Field& field, const Library& library, bool with_latency, LinkPlan& link) {

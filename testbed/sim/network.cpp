@@ -99,7 +99,11 @@ void Network::transmit(const Side& from, Transmit&& order) {
       post(from.other(), event::LinkPiece{target.link}, when);
     }
   }
-  if (!order.bulk()) target.urgent_due = due;
+  if (order.bulk()) {
+    world_.last_transfer = std::max(world_.last_transfer, due);
+  } else {
+    target.urgent_due = due;
+  }
   target.all_due = std::max(target.all_due, due);
   post(from.other(), event::LinkMessage{target.link, std::move(order.message)}, due);
 }

@@ -11,7 +11,7 @@ namespace {
 namespace guarantee = testbed::guarantee;
 
 constexpr Duration stall_patience = 10min;  // Far beyond any time-out of the nodes.
-constexpr std::uint64_t steps_between_reports = 1U << 14U;
+constexpr std::uint64_t steps_between_reports = 1024;
 
 template <class Kind>
 std::optional<Kind> read_if(const Transmit& order) {

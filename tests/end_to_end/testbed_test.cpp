@@ -101,6 +101,9 @@ TEST_CASE("a broken guarantee is exit status 1, and bad input is 2 and changes n
            {{"run", "stuck.yaml", "--seed", "-1"}, "--seed"},
            {{"run", example("tour.yaml"), "--real"}, "`slow_disk` can only be simulated"},
            {{"compare", "stuck.yaml", "--policy", "crs,best", "--out", "out"}, "there is no policy 'best'"},
+           {{"compare", "stuck.yaml", "--vary", "policy=crs,none"}, "with --policy"},
+           {{"compare", "stuck.yaml", "--vary", "network.local.bandwidth=1Gbit/s,100bit/s", "--seeds", "1"},
+            "bandwidth=100bit/s and seed 1, b cannot join"},
            {{"inspect", "stuck.yaml"}, "stuck.yaml"}}) {
     const Outcome outcome = testbed::run(testbed_at(site, words));
     CHECK(outcome.status == 2);

@@ -121,6 +121,7 @@ TEST_CASE("a killed origin resumes, and what holders did meanwhile counts") {
   story.finish(job);
   CHECK(story.executions(job).size() < 10'020);
   CHECK(story.status(job).succeeded == 10'000);
+  CHECK(story.status(job).measures.migrations >= 7500);
 }
 
 TEST_CASE("nothing is acknowledged before it is durable") {

@@ -14,9 +14,8 @@ inline const char* const reference_data = secure_getenv("POTLUCK_REFERENCE_DATA"
 
 }  // namespace potluck::test
 
-// Shows the whole text on failure.
-#define CHECK_CONTAINS(text, part)                                \
-  do {                                                            \
-    const std::string whole_text(text);                           \
-    CHECK_MESSAGE(whole_text.contains(part), "in: ", whole_text); \
-  } while (false)
+// Shows the whole text on failure. As an argument, a temporary lives until the check is over.
+#define CHECK_CONTAINS(text, part)                                  \
+  [](const std::string& whole_text, const auto& sought) {           \
+    CHECK_MESSAGE(whole_text.contains(sought), "in: ", whole_text); \
+  }(text, part)

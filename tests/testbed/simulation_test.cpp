@@ -151,6 +151,53 @@ TEST_CASE("a holder with a full disk runs nothing, and a lead with one stops unt
   CHECK(figure(lead, "makespan_s") == within(0.02, 155));
 }
 
+TEST_CASE("nodes that all cannot start their tasks neither storm each other nor fetch the input without end") {
+  const std::string yaml =
+      "network: {wide: {bandwidth: 100Mbit/s}}\nnodes: {boss: {slots: 0}, workers: {count: 5}}\n"
+      "workload: {bag: {tasks: 30, work: 10s, at_nodes: boss, input: 5MB}}\n";
+  for (const char* fault : {"{at: 0s, full_disk: workers, for: 5m}", "{at: 1s, crash: boss, for: 5m}"}) {
+    const History history = simulate(yaml + sprint("faults: [{}]", fault));
+    CHECK(figure(history, "messages") < 30'000);
+    CHECK(figure(history, "bytes") < 300e6);
+    CHECK(figure(history, "makespan_s") < 300 + 60 + 70);
+  }
+}
+
+TEST_CASE("a silent node is given up although work keeps being sent its way") {
+  const History history = simulate(
+      "policy: {name: k-site, k: 3}\nnodes: {a: {count: 3, slots: 4}}\nfaults: [{at: 5s, vanish: a-3}]\n"
+      "workload: {stream: {at_nodes: [a-1, a-2], jobs: 3000, rate: 30/s, work: 300ms}}");
+  CHECK(figure(history, "max_time_to_notice_s") < 6);
+}
+
+TEST_CASE("a holder that reports after a long task is watched closely again") {
+  const History history = simulate(
+      "nodes: {boss: {slots: 0}, worker: {}}\nworkload: {bag: {tasks: 2, work: 10m, at_nodes: boss}}\n"
+      "faults: [{at: 600.5s, vanish: worker, for: 1m}, {at: 601s, crash: worker, for: 1s}]");
+  CHECK(figure(history, "max_time_to_notice_s") < 4);
+  CHECK(figure(history, "outages") == 1);
+}
+
+TEST_CASE("an idle pool is quiet although all its nodes want the one far node as a neighbour") {
+  CHECK(figure(simulate("duration: 20m\nnodes: {lab: {count: 20}, laptop: {}}"), "mean_node_bytes_per_s") < 150);
+}
+
+TEST_CASE("a long transfer is progress") {
+  const History history = simulate(
+      "network: {local: {bandwidth: 100kbit/s}}\nnodes: {boss: {slots: 0}, worker: {}}\n"
+      "workload: {bag: {tasks: 1, work: 1s, at_nodes: boss, input: 20MB}}");
+  CHECK(figure(history, "makespan_s") == within(0.02, 1600));
+}
+
+TEST_CASE("a run waits for the one worker within reach, and says which faults it never came to") {
+  const History history = simulate(
+      "nodes: {boss: {slots: 0}, away: {}, back: {churn: {up: 1h, down: 5h}}}\nworkload: {bag: {tasks: 9, work: 10m, "
+      "at_nodes: boss}}\n"
+      "faults: [{at: 0s, partition: [[away], [boss, back]]}, {at: 100d, crash: boss}]");
+  CHECK(figure(history, "lost") == 0);
+  CHECK_CONTAINS(history.notes.at(0), "test.yaml:3: the run ended before this fault");
+}
+
 TEST_CASE("C3: a clock that jumps a month forward, and back, changes nothing") {
   const History history =
       relay_with("{at: 20s, clock_jump: [boss, first], by: 30d, for: 30s}, {at: 90s, clock_jump: first, by: -30d}");
