@@ -85,7 +85,7 @@ bool View::merge(const Hint& hint) {
     const Gone& gone = lost->second;
     const bool spoke_since = heard_at > gone.since && hint.load_number > gone.peer.load_number;
     if (!spoke_since || known.member->profile.addresses.empty()) return true;
-    peer = &insert(std::move(gone_.extract(hint.node).mapped().peer));
+    peer = &revive(hint.node);
   }
   if (hint.load_number > peer->load_number) {
     set_load(*peer, hint.load_number, hint.load);
@@ -96,7 +96,7 @@ bool View::merge(const Hint& hint) {
 
 void View::met(const MemberPtr& member) {
   learn(member, true);
-  if (auto gone = gone_.extract(member->id)) insert(std::move(gone.mapped().peer));
+  if (gone_.contains(member->id)) revive(member->id);
 }
 
 void View::heard(NodeId node, const MemberPtr& member, std::uint64_t load_number, const Load& load) {
@@ -167,6 +167,12 @@ Peer& View::insert(Peer peer) {
   ++changes_;
   index_[peer.id] = static_cast<std::uint32_t>(live_.size());
   return live_.emplace_back(std::move(peer));
+}
+
+Peer& View::revive(NodeId node) {
+  Peer peer = std::move(gone_.at(node).peer);
+  gone_.erase(node);
+  return insert(std::move(peer));
 }
 
 Peer View::remove(NodeId node) {

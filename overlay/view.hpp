@@ -1,7 +1,8 @@
 // The bounded set of peers that this node knows, with their last heard load.
 #pragma once
 
-#include <map>
+#include <boost/container/flat_map.hpp>
+
 #include <span>
 #include <vector>
 
@@ -22,7 +23,7 @@ class View {
   explicit View(Context& context) : context_(context) {}
 
   [[nodiscard]] std::span<const Peer> peers() const { return live_; }
-  [[nodiscard]] std::map<NodeId, Gone>& gone() { return gone_; }
+  [[nodiscard]] boost::container::flat_map<NodeId, Gone>& gone() { return gone_; }
   [[nodiscard]] const Peer* find(NodeId node) const;  // Among the live. Good until the view next changes.
   [[nodiscard]] MemberPtr member(NodeId node);        // Live, gone or this node itself; otherwise null.
   [[nodiscard]] std::string name_of(NodeId node);
@@ -65,6 +66,7 @@ class View {
  private:
   [[nodiscard]] Peer* edit(NodeId node);
   Peer& insert(Peer peer);
+  Peer& revive(NodeId node);
   Peer remove(NodeId node);
   void make_room();
   void study_profile(Peer& peer) const;
@@ -76,7 +78,7 @@ class View {
   std::uint64_t room_news_ = 0;
   std::vector<Peer> live_;
   Lookup<NodeId, std::uint32_t> index_;
-  std::map<NodeId, Gone> gone_;
+  boost::container::flat_map<NodeId, Gone> gone_;
   std::vector<NodeId> lately_changed_;
   std::size_t load_changes_ = 0;
   std::vector<MemberPtr> arrivals_;  // New nodes and new profiles.

@@ -1,6 +1,8 @@
 #include <CLI/CLI.hpp>
+#include <unistd.h>
 
 #include <cstdio>
+#include <filesystem>
 
 #include "config/bad_input.hpp"
 #include "node/cli/options.hpp"
@@ -108,9 +110,23 @@ class Parser {
   Command command_ = nullptr;
 };
 
+// A large simulation is a tenth faster with its heap on huge pages, which glibc can be asked for only at the start.
+void restart_with_huge_pages(std::span<const std::string> arguments) {
+  const bool simulates = !arguments.empty() && (arguments.front() == "run" || arguments.front() == "compare") &&
+                         std::ranges::count(arguments, "--real") == 0;
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): there is one thread so far.
+  if (!simulates || std::getenv("GLIBC_TUNABLES") != nullptr ||
+      setenv("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1", 0) != 0)
+    return;
+  std::vector<std::string> words{std::filesystem::read_symlink("/proc/self/exe")};
+  words.insert(words.end(), arguments.begin(), arguments.end());
+  execv(words.front().c_str(), host::pointers_to(words).data());
+}
+
 int dispatch(std::string_view program, std::span<const std::string> arguments) {
   if (program.ends_with(task_program)) return run_task(arguments);
   if (arguments.size() > 2 && arguments.front() == tied_command) run_tied(arguments.subspan(1));
+  restart_with_huge_pages(arguments);
   sodium::initialise();
   const int status = Parser().run(arguments);
   cli::flush();

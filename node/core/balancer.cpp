@@ -121,7 +121,7 @@ void Balancer::on_peer_down(NodeId peer) {
   for (auto entry = asked_.begin(); entry != asked_.end();) on_no_work(peer, {(entry++)->first});
   standing_.erase(peer);
   queue_.remove_places_of(peer);
-  on_request_lapsed(peer);
+  (view_.find(peer) != nullptr ? informed_policy() : policy_).on_request_lapsed(peer);  // A failed redial is no news.
 }
 
 // Giving
