@@ -114,10 +114,9 @@ class Parser {
 void restart_with_huge_pages(std::span<const std::string> arguments) {
   const bool simulates = !arguments.empty() && (arguments.front() == "run" || arguments.front() == "compare") &&
                          std::ranges::count(arguments, "--real") == 0;
+  if (!simulates || std::getenv("GLIBC_TUNABLES") != nullptr) return;  // NOLINT(concurrency-mt-unsafe)
   // NOLINTNEXTLINE(concurrency-mt-unsafe): there is one thread so far.
-  if (!simulates || std::getenv("GLIBC_TUNABLES") != nullptr ||
-      setenv("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1", 0) != 0)
-    return;
+  if (setenv("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1", 0) != 0) return;
   std::vector<std::string> words{std::filesystem::read_symlink("/proc/self/exe")};
   words.insert(words.end(), arguments.begin(), arguments.end());
   execv(words.front().c_str(), host::pointers_to(words).data());
