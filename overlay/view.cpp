@@ -62,6 +62,7 @@ void View::learn(const MemberPtr& member, bool needed) {
   if (!known && !needed && live_.size() >= limits::view) return;
   ++changes_;
   arrivals_.push_back(member);
+  moved_ = moved_ || (known && known->profile.addresses != member->profile.addresses);
   if (Peer* peer = edit(member->id)) {
     if (known->profile.boot != member->profile.boot) set_load(*peer, 0, {.spare = member->profile.slots});
     peer->member = member;

@@ -61,6 +61,7 @@ class View {
 
   // What has changed since each was last taken.
   std::vector<MemberPtr> take_arrivals() { return std::exchange(arrivals_, {}); }
+  bool take_moved() { return std::exchange(moved_, false); }
   bool take_stirred() { return std::exchange(stirred_, false); }
 
  private:
@@ -82,6 +83,7 @@ class View {
   std::vector<NodeId> lately_changed_;
   std::size_t load_changes_ = 0;
   std::vector<MemberPtr> arrivals_;  // New nodes and new profiles.
+  bool moved_ = false;               // A known node has other addresses.
   bool stirred_ = false;             // Somebody became idle, busy or overloaded.
 };
 

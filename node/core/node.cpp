@@ -233,8 +233,9 @@ class Node::Parts {
 
   // At once, but not more often than the interval.
   void remember_peers() {
+    const bool moved = view_.take_moved();
     const Duration interval =
-        remembered_ == limits::remembered_peers ? ample_remembering_interval : remembering_interval;
+        !moved && remembered_ == limits::remembered_peers ? ample_remembering_interval : remembering_interval;
     context_.agenda.no_later_than(std::max(context_.now(), remembered_at_ + interval), remember_at_,
                                   [this] { save_membership([] {}); });
   }

@@ -145,6 +145,19 @@ TEST_CASE("gossip carries load to nodes that have no link with its owner") {
   CHECK(told.size() >= 29);
 }
 
+TEST_CASE("M2: in a large pool too, a node finds the others after they have all moved") {
+  Story story(70, {});
+  story.run_for(1min);
+  for (std::size_t node = 0; node < story.size(); ++node) {
+    story[node].stop(sim::Machine::Power::stopped);
+    story[node].port = 2;
+    story[node].start();
+    story.run_for(3s);
+  }
+  story.run_for(1min);
+  CHECK(story.nodes_up_seen_from(69) == 70);
+}
+
 TEST_CASE("the node that enrols everybody does not become their hub") {
   Story story(80, {});
   story.run_for(5min);
@@ -170,9 +183,14 @@ TEST_CASE("in a pool where loads never stop changing, gossip slows down") {
 }
 
 TEST_CASE("two nodes that dialled each other at once part without either being taken for dead") {
-  Story story(40, {.policy = "random-stealing"});
-  story.run_for(30min);
-  story.finish(story.submit(0, 400, 1s));
+  Story story(20, {});
+  story.run_for(5min);
+  story.listen();
+  for (std::size_t node = 0; node < story.size(); ++node) {
+    story[node].ask({request::Describe{}, story[node ^ 1U].id()}, [](const Reply& /*refusal*/) {});
+  }
+  story.run_for(5min);
+  CHECK(!story.sent<Goodbye>().empty());
   for (std::size_t node = 0; node < story.size(); ++node)
     CHECK_MESSAGE(!story.log_of(node).contains("lost"), story.log_of(node));
 }
