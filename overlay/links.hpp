@@ -27,7 +27,14 @@ struct PeerUp {
 
 // Also when a dial fails, and when an idle link closes.
 struct PeerDown {
+  enum class Cause : std::uint8_t {
+    failed,   // It went silent, its link broke, it cannot be dialled, or it is back in another life.
+    left,     // It said that it stops.
+    neither,  // The link was idle or is replaced, or this node was itself stalled. The peer may well be at work.
+  };
+
   NodeId peer;
+  Cause cause{};
 };
 
 struct Delivery {

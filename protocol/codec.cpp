@@ -28,7 +28,7 @@ MAP(Address, FIELD(Host, host), FIELD(Port, port));
 MAP(Label, FIELD(Key, key), FIELD(Value, value));
 MAP(Profile, FIELD(Boot, boot), FIELD(Revision, revision), FIELD(Name, name), FIELD(Cluster, cluster),
     FIELD(Release, release), FIELD(Addresses, addresses), FIELD(Labels, labels), FIELD(Slots, slots),
-    FIELD(TakesGuests, takes_guests));
+    FIELD(TakesGuests, takes_guests), FIELD(AllowsNetwork, allows_network), FIELD(Keeps, keeps));
 MAP(Passport, FIELD(Chain, chain), FIELD(Profile, profile));
 MAP(Load, FIELD(Running, running), FIELD(Spare, spare), FIELD(Surplus, surplus), FIELD(Promised, promised),
     FIELD(Leading, leading));
@@ -48,11 +48,13 @@ MAP(Fingerprint, FIELD(Path, path), FIELD(Inode, inode), FIELD(Size, size), FIEL
 MAP(JobSpec, FIELD(Id, id), FIELD(Origin, origin), FIELD(Submitted, submitted), FIELD(Name, name), FIELD(Words, words),
     FIELD(Environment, environment), FIELD(Sources, sources), FIELD(Repeat, repeat), FIELD(Required, required),
     FIELD(Live, live), FIELD(Mentions, mentions), FIELD(MentionsByTask, mentions_by_task), FIELD(Shipments, shipments),
-    FIELD(Alias, alias), FIELD(Outputs, outputs), FIELD(Replaceable, replaceable));
+    FIELD(Alias, alias), FIELD(Outputs, outputs), FIELD(Replaceable, replaceable), FIELD(Timeout, timeout),
+    FIELD(Retries, retries), FIELD(MaxFails, max_fails), FIELD(Keepers, keepers), FIELD(Checkpoints, checkpoints),
+    FIELD(Network, network), FIELD(Rerunnable, rerunnable));
 MAP(Result, FIELD(Task, task), FIELD(Attempt, attempt), FIELD(Node, node), FIELD(NodeName, node_name),
     FIELD(Started, started), FIELD(Finished, finished), FIELD(ExitCode, exit_code), FIELD(Signal, signal),
     FIELD(Problem, problem), FIELD(Remark, remark), FIELD(Out, out), FIELD(Err, err), FIELD(Files, files),
-    FIELD(Accepted, accepted));
+    FIELD(Accepted, accepted), FIELD(Ending, ending));
 MAP(LiveOutput, FIELD(Node, node), FIELD(Attempt, attempt), FIELD(OutOffset, out_offset), FIELD(ErrOffset, err_offset),
     FIELD(Out, out), FIELD(Err, err));
 MAP(Tally, FIELD(Node, node), FIELD(Name, name), FIELD(Tasks, tasks));
@@ -140,9 +142,11 @@ MAP(Series, FIELD(Buckets, buckets), FIELD(Weights, weights), FIELD(WeightedSum,
 MAP(TaskSeries, FIELD(Response, response), FIELD(Slowdown, slowdown));
 MAP(LedgerSummary, FIELD(Status, status), FIELD(Done, done), FIELD(Series, series));
 MAP(Launch, FIELD(Task, task), FIELD(Attempt, attempt), FIELD(Words, words), FIELD(Environment, environment),
-    FIELD(Inputs, inputs), FIELD(Outputs, outputs));
+    FIELD(Inputs, inputs), FIELD(Outputs, outputs), FIELD(Timeout, timeout), FIELD(Checkpoints, checkpoints),
+    FIELD(Checkpoint, checkpoint));
 MAP(Group, FIELD(Launches, launches), FIELD(Live, live));
-MAP(SlotNews, FIELD(Results, results), FIELD(Returned, returned), FIELD(Live, live), FIELD(Fault, fault));
+MAP(SlotNews, FIELD(Results, results), FIELD(Returned, returned), FIELD(Live, live), FIELD(Fault, fault),
+    FIELD(Checkpoint, checkpoint));
 MAP(RunnerOrder, FIELD(Job, job), FIELD(Alias, alias));
 
 template <class Value>

@@ -81,7 +81,8 @@ std::optional<std::string> find_flaw(const JobSpec& spec) {
 
 bool can_run(const Member& node, const JobSpec& spec) {
   const Profile& profile = node.profile;
-  return profile.slots > 0 && (profile.takes_guests || node.id == spec.origin) &&
+  const bool welcome = profile.takes_guests && (profile.allows_network || !spec.network);
+  return profile.slots > 0 && (welcome || node.id == spec.origin) &&
          std::ranges::all_of(spec.required, [&](const Label& label) {
            return std::ranges::find(profile.labels, label) != profile.labels.end();
          });

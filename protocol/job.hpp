@@ -102,6 +102,17 @@ struct JobSpec {
   Bytes alias;                      // An absolute path at which tasks also find their directory.
   std::vector<Pattern> outputs;
   std::vector<Fingerprint> replaceable;  // In order of path.
+
+  Duration timeout{};           // For each attempt. None if zero.
+  std::uint32_t retries = 0;    // Further attempts after a task's own failure.
+  std::uint32_t max_fails = 0;  // The job stops at this many failed tasks. Never, if zero.
+  std::uint32_t keepers = 0;    // How many nodes keep its ledger. The origin fills it in.
+  bool checkpoints = false;
+  bool network = false;
+  bool rerunnable = false;
+
+  // A second start of a task could do harm, so each start needs the origin's grant.
+  [[nodiscard]] bool has_effects() const { return network && !rerunnable; }
 };
 
 struct Job {

@@ -160,7 +160,12 @@ std::vector<Bytes> outputs_of(const JobSpec& spec, Task task) {
 }
 
 Launch prepare_launch(const JobSpec& spec, Task task, Attempt attempt, std::string_view node_name) {
-  Launch launch{.task = task, .attempt = attempt, .inputs = inputs_of(spec, task), .outputs = outputs_of(spec, task)};
+  Launch launch{.task = task,
+                .attempt = attempt,
+                .inputs = inputs_of(spec, task),
+                .outputs = outputs_of(spec, task),
+                .timeout = spec.timeout,
+                .checkpoints = spec.checkpoints};
   for (const Pattern& word : spec.words) launch.words.push_back(expand(word, spec, task));
   launch.environment = {"POTLUCK_JOB=" + to_string(spec.id), "POTLUCK_TASK=" + std::to_string(std::to_underlying(task)),
                         "POTLUCK_ATTEMPT=" + std::to_string(std::to_underlying(attempt)),

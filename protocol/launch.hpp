@@ -15,7 +15,12 @@ struct Launch {
   std::vector<Bytes> environment;  // NAME=VALUE
   std::vector<File> inputs;        // In order of path.
   std::vector<Bytes> outputs;
+  Duration timeout{};                 // None if zero. Time before the checkpoint counts.
+  bool checkpoints = false;           // It may save its state and exit with `checkpoint_exit_code`.
+  std::optional<Content> checkpoint;  // To go on from.
 };
+
+inline constexpr std::int32_t checkpoint_exit_code = 85;
 
 Bytes expand(const Pattern& pattern, const JobSpec& spec, Task task);
 

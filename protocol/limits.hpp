@@ -17,6 +17,9 @@ inline constexpr std::size_t word_bytes = 127 * kib;  // Linux takes 128 KiB for
 inline constexpr std::size_t files = 200'000;         // Shipped with a job, or left by a task.
 inline constexpr std::size_t path_bytes = 4000;
 inline constexpr std::size_t path_depth = 128;
+inline constexpr std::uint32_t retries = 1000;
+inline constexpr std::uint32_t keepers = 3;
+inline constexpr std::size_t former_keepers = 16;
 
 // Results
 inline constexpr std::uint64_t output_bytes = 1024 * mib;  // For stdout and for stderr.

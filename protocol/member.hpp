@@ -56,7 +56,9 @@ struct Profile {
   std::vector<Address> addresses;  // None if the node can only dial out.
   std::vector<Label> labels;
   std::uint32_t slots = 0;
-  bool takes_guests = false;  // Whether it runs jobs that were submitted elsewhere.
+  bool takes_guests = false;    // Whether it runs jobs that were submitted elsewhere.
+  bool allows_network = false;  // Whether those may use its network.
+  bool keeps = false;           // Whether it keeps their ledgers.
 };
 
 // What a node shows to prove itself: certificates from the founder's down to its own, and its profile.

@@ -10,6 +10,13 @@
 
 namespace potluck {
 
+enum class Ending : std::uint8_t {
+  ran,
+  unstartable,  // Its program is missing there, or cannot be executed. Nothing ran.
+  lost,         // Nobody knows. A late result replaces this one.
+};
+constexpr Ending last_of(Ending /*kind*/) { return Ending::lost; }
+
 struct Result {
   Task task{};
   Attempt attempt{};
@@ -25,6 +32,7 @@ struct Result {
   Content out;
   Content err;
   std::vector<File> files;  // All that it made or changed.
+  Ending ending{};
 
   [[nodiscard]] bool succeeded() const { return exit_code == 0 && problem.empty(); }
 };

@@ -22,6 +22,8 @@ struct SlotNews {
   std::vector<Result> results;  // For the group's next tasks, in order.
   std::uint32_t returned = 0;   // This many, from the group's end, will not be run.
   std::optional<LiveOutput> live;
+  // Saved by the one task of the group, which is also returned. It is opaque to the node, and like no other content.
+  std::optional<Content> checkpoint;
   std::string fault;  // The machine's, not the task's. The rest of the group is not run.
 };
 

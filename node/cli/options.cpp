@@ -103,6 +103,12 @@ class Parser {
     add_list(app, "--env", "NAME[=VALUE]", "Give tasks this variable", job.environment);
     add_switch(app, "--env-all", "Give tasks all of this shell's variables", job.whole_environment);
     add_list(app, "--require", "KEY=VALUE", "Run only on nodes with this label", job.required);
+    add_text(app, "--timeout", "DURATION", "Fail an attempt that runs longer than this", job.timeout);
+    add_text(app, "--retries", "N", "Try a task that fails up to N more times", job.retries);
+    add_switch(app, "--checkpoint", "Tasks save their state in $POTLUCK_CHECKPOINT and exit 85, to go on from it",
+               job.checkpoints);
+    add_switch(app, "--network", "Let tasks use the network; none then starts twice unasked", job.network);
+    add_switch(app, "--rerunnable", "Starting a --network task again does no harm", job.rerunnable);
     app.add_option("COMMAND", "What to run")->type_name("...");  // Only for the help: see split_off_command.
     add_text(app, "--name", "NAME", "What `jobs` calls it (default: the command)", job.name);
   }
@@ -111,6 +117,7 @@ class Parser {
     add_task_options(app);
     add_list(app, "--array", "FIRST-LAST[:STEP]", "A source of numbers; 0001-2000 pads", options_.job.arrays);
     add_text(app, "--repeat", "N", "N tasks with no value, or N for each value", options_.job.repeat);
+    add_text(app, "--max-fails", "N", "Stop the job once N tasks have failed", options_.job.max_fails);
     add_switch(app, "-0,--null", "Values in files and on stdin end with NUL, not newline", options_.job.nul_separated);
     app.footer(job_help);
   }

@@ -27,6 +27,12 @@ struct JobOptions {
   std::vector<std::string> environment;
   bool whole_environment = false;
   std::vector<std::string> required;
+  std::optional<std::string> timeout;
+  std::optional<std::string> retries;
+  std::optional<std::string> max_fails;
+  bool checkpoints = false;
+  bool network = false;
+  bool rerunnable = false;
   std::optional<std::string> line;  // exec -c
   bool detach = false;
 };

@@ -61,12 +61,27 @@ std::vector<std::string> exposed_by(const host::Home& home) {
   return config::parse_settings(home.read_settings()).expose;
 }
 
+void read_failure_rules(const JobOptions& options, JobSpec& spec) {
+  if (options.timeout) spec.timeout = config::parse_period(*options.timeout, "--timeout");
+  if (options.retries) spec.retries = parse_count(*options.retries, "--retries", 0, limits::retries);
+  if (options.max_fails) spec.max_fails = parse_count(*options.max_fails, "--max-fails", 1, limits::tasks);
+  spec.checkpoints = options.checkpoints;
+  spec.network = options.network;
+  spec.rerunnable = options.rerunnable;
+  if (spec.checkpoints && spec.has_effects()) {
+    throw BadInput(
+        "a task that goes on from a checkpoint repeats what it did since; with --network, say that this is harmless by "
+        "adding --rerunnable");
+  }
+}
+
 }  // namespace
 
 Submission::Submission(const JobOptions& options, Kind kind, const host::Home& home) : files_(exposed_by(home)) {
   spec_.id = job_id_from_entropy(sodium::random_number());
   spec_.live = kind == Kind::single;
   for (const std::string& label : options.required) spec_.required.push_back(config::parse_label(label));
+  read_failure_rules(options, spec_);
   try {
     const std::span<const std::string> words = kind == Kind::job ? read_sources(options) : options.words;
     const config::SourceCount sources = kind == Kind::job ? config::SourceCount(spec_.sources.size()) : std::nullopt;

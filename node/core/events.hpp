@@ -95,7 +95,12 @@ struct StopSlot {
   SlotIndex slot{};
 };
 
-using SlotEffect = std::variant<StartGroup, StopSlot>;
+// Asks a task that checkpoints to do so now. The slot then reports it as returned, with a checkpoint if it saved one.
+struct InterruptSlot {
+  SlotIndex slot{};
+};
+
+using SlotEffect = std::variant<StartGroup, StopSlot, InterruptSlot>;
 
 struct ReadChunk {
   NodeId peer;

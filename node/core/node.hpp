@@ -7,6 +7,7 @@
 
 #include "balancing/policy.hpp"
 #include "node/core/events.hpp"
+#include "protocol/limits.hpp"
 
 namespace potluck {
 
@@ -15,6 +16,7 @@ struct NodeSetup {
   std::unique_ptr<balancing::Policy> policy;
   std::uint64_t seed = 0;
   Recovered recovered;
+  std::uint32_t keepers = limits::keepers;  // Of each job that is submitted here.
 };
 
 // A host passes in all the events that it has, calls `settle`, carries out the effects, and sets its

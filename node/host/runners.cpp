@@ -15,8 +15,8 @@ void Runners::apply(const std::vector<SlotEffect>& effects) {
   for (const SlotEffect& effect : effects) {
     if (const auto* group = std::get_if<StartGroup>(&effect)) {
       start(*group);
-    } else {
-      stop(std::get<StopSlot>(effect).slot);
+    } else if (const auto* order = std::get_if<StopSlot>(&effect)) {
+      stop(order->slot);
     }
   }
 }

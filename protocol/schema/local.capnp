@@ -50,6 +50,9 @@ struct Launch {
   environment @3 :List(Data);
   inputs @4 :List(Values.File);
   outputs @5 :List(Data);
+  timeout @6 :Int64;
+  checkpoints @7 :Bool;
+  checkpoint @8 :Values.Content;
 }
 
 struct Group {
@@ -62,6 +65,7 @@ struct SlotNews {
   returned @1 :UInt32;
   live @2 :Values.LiveOutput;
   fault @3 :Data;
+  checkpoint @4 :Values.Content;
 }
 
 struct RunnerOrder {

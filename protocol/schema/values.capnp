@@ -58,6 +58,8 @@ struct Profile {
   labels @6 :List(Label);
   slots @7 :UInt32;
   takesGuests @8 :Bool;
+  allowsNetwork @9 :Bool;
+  keeps @10 :Bool;
 }
 
 struct Passport {
@@ -180,6 +182,19 @@ struct JobSpec {
   alias @13 :Data;
   outputs @14 :List(Pattern);
   replaceable @15 :List(Fingerprint);
+  timeout @16 :Int64;
+  retries @17 :UInt32;
+  maxFails @18 :UInt32;
+  keepers @19 :UInt32;
+  checkpoints @20 :Bool;
+  network @21 :Bool;
+  rerunnable @22 :Bool;
+}
+
+enum Ending {
+  ran @0;
+  unstartable @1;
+  lost @2;
 }
 
 struct Result {
@@ -197,6 +212,7 @@ struct Result {
   err @11 :Content;
   files @12 :List(File);
   accepted @13 :Int64;
+  ending @14 :Ending;
 }
 
 struct LiveOutput {

@@ -132,7 +132,7 @@ void Machine::settle() {
   }
   for (SlotEffect& effect : effects.slots) {
     std::visit(Overloaded{[this](StartGroup& start) { start_group(std::move(start)); },
-                          [this](const StopSlot& stop) { stop_slot(stop.slot); }},
+                          [this](const StopSlot& stop) { stop_slot(stop.slot); }, [](const InterruptSlot&) {}},
                effect);
   }
   for (ClientReply& reply : effects.replies) {
