@@ -27,6 +27,12 @@ policy: adaptive
 # Directories that tasks may read. The `bin` in each joins their PATH.
 # expose: [/srv/software]
 
+# How many nodes keep each job that is submitted here, this one included: 1 to 3.
+keepers: 3
+
+# Run other people's `--network` jobs. Their tasks can reach whatever this machine can, its own ports too.
+allow-network: false
+
 # Run other people's tasks even where the whole sandbox cannot be had: see docs/sandbox.md.
 allow-unconfined: false
 

@@ -19,14 +19,6 @@ std::string parse_name(std::string_view text, std::string_view what) {
   return std::string(text);
 }
 
-std::uint32_t parse_slots(std::string_view text) {
-  const auto slots = parse_number(text);
-  if (!slots || *slots > limits::slots) {
-    throw BadInput("slots must be a whole number from 0 to {}, not {}", limits::slots, cited(text));
-  }
-  return static_cast<std::uint32_t>(*slots);
-}
-
 bool parse_flag(std::string_view text, std::string_view what) {
   if (const std::optional<bool> value = parse_switch(text)) return *value;
   throw BadInput("{} must be true or false, not {}", what, cited(text));
@@ -62,7 +54,7 @@ constexpr std::array settings{
     Setting{"name", Kind::single, "NAME", "What other nodes call this one (default: the host's name)",
             [](Settings& s, Text text) { s.name = parse_name(text, "name"); }},
     Setting{"slots", Kind::single, "N", "Tasks to run at once; 0 runs nothing (default: one per core)",
-            [](Settings& s, Text text) { s.slots = parse_slots(text); }},
+            [](Settings& s, Text text) { s.slots = parse_count(text, "slots", 0, limits::slots); }},
     Setting{"listen", Kind::single, "HOST:PORT", "Where to accept links; port 0 picks one at each start",
             [](Settings& s, Text text) { s.listen = parse_address(text, "listen", true); }},
     Setting{"no-listen", Kind::flag, "", "Open no port, and only dial out",
@@ -77,6 +69,10 @@ constexpr std::array settings{
             [](Settings& s, Text text) { s.policy = text; }},
     Setting{"expose", Kind::list, "DIR", "Tasks may read this directory, and its bin joins their PATH",
             [](Settings& s, Text text) { s.expose.push_back(parse_directory(text)); }},
+    Setting{"keepers", Kind::single, "N", "How many nodes keep each job that is submitted here, 1 to 3 (default: 3)",
+            [](Settings& s, Text text) { s.keepers = parse_count(text, "keepers", 1, limits::keepers); }},
+    Setting{"allow-network", Kind::flag, "", "Run other people's --network jobs, which use this machine's network",
+            [](Settings& s, Text text) { s.allow_network = parse_flag(text, "allow-network"); }},
     Setting{"allow-unconfined", Kind::flag, "", "Run other people's tasks even without the whole sandbox",
             [](Settings& s, Text text) { s.allow_unconfined = parse_flag(text, "allow-unconfined"); }},
     Setting{"exit-when-idle", Kind::single, "DURATION", "Stop after this long with nothing to do",
@@ -112,6 +108,14 @@ Label parse_label(std::string_view text) {
     throw BadInput("write each label apart, as KEY=VALUE with no space around the =, not {}", cited(text));
   }
   return {label.substr(0, equals), label.substr(equals + 1)};
+}
+
+std::uint32_t parse_count(std::string_view text, std::string_view what, std::uint32_t least, std::uint32_t most) {
+  const auto count = parse_number(text);
+  if (!count || *count < least || *count > most) {
+    throw BadInput("{} must be a whole number from {} to {}, not {}", what, least, most, cited(text));
+  }
+  return static_cast<std::uint32_t>(*count);
 }
 
 Duration parse_period(std::string_view text, std::string_view what) {

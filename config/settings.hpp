@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "protocol/limits.hpp"
 #include "protocol/member.hpp"
 
 namespace potluck::config {
@@ -21,6 +22,8 @@ struct Settings {
   std::vector<Label> labels;
   std::string policy = "adaptive";
   std::vector<std::string> expose;
+  std::uint32_t keepers = limits::keepers;
+  bool allow_network = false;
   bool allow_unconfined = false;
   std::optional<Duration> exit_when_idle;
 };
@@ -51,7 +54,8 @@ std::string settings_to_yaml(const SettingsText& text);
 std::optional<bool> parse_switch(std::string_view text);
 Label parse_label(std::string_view text);
 
-// A duration above zero. `what` names the option in an error.
-Duration parse_period(std::string_view text, std::string_view what);
+// `what` names the option in an error.
+std::uint32_t parse_count(std::string_view text, std::string_view what, std::uint32_t least, std::uint32_t most);
+Duration parse_period(std::string_view text, std::string_view what);  // Above zero.
 
 }  // namespace potluck::config

@@ -94,10 +94,11 @@ MAP(Reply, CASE(Done, Done), CASE(Refusal, Refusal), CASE(Ticket, Ticket), CASE(
     CASE(JobStatus, JobStatus), CASE(Signed, Signed), CASE(Progress, Progress));
 
 // peer.capnp
-MAP(Greeting, FIELD(Version, version), FIELD(OldestVersion, oldest_version), FIELD(Passport, passport));
+MAP(Greeting, FIELD(Version, version), FIELD(OldestVersion, oldest_version), FIELD(Passport, passport),
+    FIELD(Life, life), FIELD(Age, age));
 MAP(Ping, FIELD(Sent, sent), FIELD(Needed, needed));
 MAP(Pong, FIELD(Sent, sent));
-MAP(Goodbye, FIELD(Idle, idle), FIELD(Reason, reason));
+MAP(Goodbye, FIELD(Idle, idle), FIELD(Reason, reason), FIELD(Refused, refused), FIELD(Twin, twin));
 MAP(Enrol, FIELD(Secret, secret));
 MAP(Enrolled, FIELD(Chain, chain));
 MAP(Befriend, FIELD(Wanted, wanted), FIELD(Crowded, crowded));
@@ -147,7 +148,7 @@ MAP(Launch, FIELD(Task, task), FIELD(Attempt, attempt), FIELD(Words, words), FIE
 MAP(Group, FIELD(Launches, launches), FIELD(Live, live));
 MAP(SlotNews, FIELD(Results, results), FIELD(Returned, returned), FIELD(Live, live), FIELD(Fault, fault),
     FIELD(Checkpoint, checkpoint));
-MAP(RunnerOrder, FIELD(Job, job), FIELD(Alias, alias));
+MAP(RunnerOrder, FIELD(Job, job), FIELD(Alias, alias), FIELD(Checkpoints, checkpoints));
 
 template <class Value>
 struct Root;

@@ -15,11 +15,16 @@ namespace potluck {
 inline constexpr std::uint32_t protocol_version = 1;
 inline constexpr std::uint32_t oldest_protocol_version = 1;
 
+// Drawn at each start. Unlike the boot counter, it is not copied with a home.
+enum class LifeId : std::uint64_t {};
+
 // Travels inside the handshake.
 struct Greeting {
   std::uint32_t version = protocol_version;
   std::uint32_t oldest_version = oldest_protocol_version;
   Passport passport;
+  LifeId life{};
+  Duration age{};  // Of that life.
 };
 
 // Links
@@ -36,6 +41,8 @@ struct Pong {
 struct Goodbye {
   bool idle = false;  // The link is closing, but the node stays.
   std::string reason;
+  bool refused = false;  // The node stays, but will not have this link.
+  bool twin = false;     // That is because a machine that started earlier has the receiver's key.
 };
 
 // Membership

@@ -31,6 +31,7 @@ struct SlotNews {
 struct RunnerOrder {
   JobId job{};
   Bytes alias;
+  bool checkpoints = false;
 };
 
 }  // namespace potluck

@@ -252,12 +252,4 @@ std::optional<Options> parse_options(std::span<const std::string> arguments) {
   return Parser().parse(asking);
 }
 
-std::uint32_t parse_count(std::string_view text, std::string_view what, std::uint32_t least, std::uint32_t most) {
-  const auto count = parse_number(text);
-  if (!count || *count < least || *count > most) {
-    throw BadInput("{} must be a whole number from {} to {}, not {}", what, least, most, cited(text));
-  }
-  return static_cast<std::uint32_t>(*count);
-}
-
 }  // namespace potluck::cli

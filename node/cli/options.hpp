@@ -62,6 +62,6 @@ struct Options {
 std::optional<Options> parse_options(std::span<const std::string> arguments);
 
 // A whole number from `least` to `most`. `what` names the option in an error.
-std::uint32_t parse_count(std::string_view text, std::string_view what, std::uint32_t least, std::uint32_t most);
+using config::parse_count;
 
 }  // namespace potluck::cli

@@ -37,7 +37,8 @@ Profile profile_from(const config::Settings& settings, bool confined) {
                   .cluster = settings.cluster,
                   .labels = settings.labels,
                   .slots = slot_count(settings),
-                  .takes_guests = confined || settings.allow_unconfined};
+                  .takes_guests = confined || settings.allow_unconfined,
+                  .allows_network = settings.allow_network};
   if (label_of(profile, "arch").empty()) profile.labels.push_back({"arch", machine.machine});
   return profile;
 }
@@ -46,8 +47,7 @@ class Daemon {
  public:
   Daemon(const Home& home, config::SettingsText text, const Log& log)
       : home_(home), log_(log), text_(std::move(text)), settings_(check_settings(text_)), keys_(load_seed(home)) {
-    // A lead has a link to every holder. The launcher has started already, so tasks get the usual limit.
-    raise_descriptor_limit();
+    raise_descriptor_limit();  // A lead has a link to every holder.
     if (settings_.listen) announce(network_.listen(*settings_.listen));
     control_ = loop_.accept(home_.listen_for_clients(), [this](Fd socket) { add_client(std::move(socket)); });
     loop_.on_termination([this] { shut_down(); });
@@ -75,7 +75,7 @@ class Daemon {
 
   NodeSetup setup() {
     return {profile_from(settings_, launcher_.shortfall().empty()), balancing::make_policy(settings_.policy).value(),
-            sodium::random_number(), std::move(recovered_)};
+            sodium::random_number(), std::move(recovered_), settings_.keepers};
   }
 
   // Events that are ready together share one `settle`.

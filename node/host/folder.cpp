@@ -73,7 +73,7 @@ void ContentWriter::append(std::string_view bytes) {
   }
   if (!spill_) {
     Spill spill{.directory = folder_.make(), .name = sprint("{}{:x}", partial_prefix, sodium::random_number())};
-    spill.file = open_at(spill.directory.get(), spill.name, O_WRONLY | O_CREAT | O_EXCL, readable_by_all);
+    spill.file = open_at(spill.directory.get(), spill.name, O_RDWR | O_CREAT | O_EXCL, readable_by_all);
     fchmod(spill.file.get(), readable_by_all);
     spill_.emplace(std::move(spill));
   }
@@ -81,6 +81,15 @@ void ContentWriter::append(std::string_view bytes) {
   for (const std::string_view piece : {std::string_view(held), bytes}) {
     spill_->hasher.add(piece);
     write_all(spill_->file.get(), piece);
+  }
+}
+
+void ContentWriter::replay(const std::function<void(std::string_view)>& consume) const {
+  if (spill_) {
+    check(lseek(spill_->file.get(), 0, SEEK_SET), "read", spill_->name);
+    read_pieces(spill_->file.get(), consume);
+  } else {
+    consume(content_.bytes);
   }
 }
 

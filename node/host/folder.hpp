@@ -43,6 +43,7 @@ class ContentWriter {
 
   [[nodiscard]] std::uint64_t size() const { return content_.size; }
   void append(std::string_view bytes);
+  void replay(const std::function<void(std::string_view)>& consume) const;  // All that has been appended.
 
   // Throws, and keeps nothing, if a hash is `expected` and the bytes have another.
   Content finish(const std::optional<Hash>& expected = std::nullopt);

@@ -22,6 +22,8 @@
 namespace potluck::host {
 namespace {
 
+constexpr const char* networked = "networked";
+
 // A datagram with one descriptor attached.
 struct Datagram {
   explicit Datagram(Bytes& bytes) : data{bytes.data(), bytes.size()} {}
@@ -33,12 +35,12 @@ struct Datagram {
   msghdr header{.msg_iov = &data, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
 };
 
-bool send_with_descriptor(int socket, Bytes bytes, int descriptor) {
+bool send_with_descriptor(int socket, Bytes bytes, int descriptor, int flags = 0) {
   const Datagram datagram(bytes);
   cmsghdr* attachment = CMSG_FIRSTHDR(&datagram.header);
   *attachment = {.cmsg_len = CMSG_LEN(sizeof descriptor), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
   std::memcpy(CMSG_DATA(attachment), &descriptor, sizeof descriptor);
-  return TEMP_FAILURE_RETRY(sendmsg(socket, &datagram.header, MSG_NOSIGNAL)) >= 0;
+  return TEMP_FAILURE_RETRY(sendmsg(socket, &datagram.header, MSG_NOSIGNAL | flags)) >= 0;
 }
 
 // No bytes if the other end has gone.
@@ -65,7 +67,7 @@ class Service {
   std::string probe() {
     auto [ours, theirs] = make_socket_pair(SOCK_STREAM);
     shutdown(ours.get(), SHUT_WR);
-    plan_.filter = compile_filter(true);
+    plan_.filter = compile_filter(plan_);
     start_runner({}, std::move(theirs));
     const auto complaint = receive_frame(ours.get());
     if (!complaint) {
@@ -73,7 +75,7 @@ class Service {
       return "";
     }
     plan_.namespaces = false;
-    plan_.filter = compile_filter(false);
+    plan_.filter = compile_filter(plan_);
     return decode<SlotNews>(*complaint).value_or(SlotNews{.fault = "the trial failed"}).fault;
   }
 
@@ -127,37 +129,65 @@ class Service {
 }  // namespace
 
 Launcher::Launcher(std::string home, std::uint32_t slots, std::vector<std::string> exposed)
-    : arguments_(std::move(exposed)) {
-  arguments_.insert(arguments_.begin(),
-                    {"potluck", std::string(launcher_command), std::move(home), std::to_string(slots)});
-  start();
-}
+    : home_(std::move(home)), slots_(slots), exposed_(std::move(exposed)), shortfall_(start(Reach::nothing, false)) {}
 
-void Launcher::start() {
+// Returns the new launcher's shortfall.
+std::string Launcher::start(Reach reach, bool needs_whole_sandbox) {
+  std::vector<std::string> arguments{"potluck",
+                                     std::string(launcher_command),
+                                     home_,
+                                     std::to_string(slots_),
+                                     std::to_string(descriptor_limit_),
+                                     reach == Reach::network ? networked : "isolated"};
+  arguments.insert(arguments.end(), exposed_.begin(), exposed_.end());
+  Child& child = child_for(reach);
+  child.socket = {};
+  if (child.process > 0) waitpid(std::exchange(child.process, 0), nullptr, 0);
   auto [ours, theirs] = make_socket_pair(SOCK_SEQPACKET);
-  process_ = spawn_self(arguments_, theirs.get());
+  child.process = spawn_self(arguments, theirs.get());
   theirs = {};
   const Bytes hello = receive_with_descriptor(ours.get()).first;
   if (hello.empty()) throw std::runtime_error("the launcher of tasks did not start");
-  // A sandbox that has been promised to the pool must not be replaced by a weaker one.
-  if (socket_ && shortfall_.empty() && hello.size() > 1) throw std::runtime_error(hello.substr(1));
-  shortfall_ = hello.substr(1);
-  socket_ = std::move(ours);
+  if (needs_whole_sandbox && hello.size() > 1) throw std::runtime_error(hello.substr(1));
+  child.socket = std::move(ours);
+  return hello.substr(1);
 }
 
-Fd Launcher::order(const RunnerOrder& order) {
+Fd Launcher::order(const RunnerOrder& order, Reach reach) {
   auto [ours, theirs] = make_socket_pair(SOCK_STREAM);
-  if (send_with_descriptor(socket_.get(), encode(order), theirs.get())) return std::move(ours);
-  if (errno == EPIPE || errno == ECONNRESET) {  // Somebody killed it.
-    waitpid(process_, nullptr, WNOHANG);
-    start();
-    if (send_with_descriptor(socket_.get(), encode(order), theirs.get())) return std::move(ours);
+  Bytes bytes = encode(order);
+  if (backlog_ == 0 && send_with_descriptor(child_for(reach).socket.get(), bytes, theirs.get(), MSG_DONTWAIT)) {
+    return std::move(ours);
+  }
+  if (!worker_) worker_ = Loop::worker();
+  ++backlog_;
+  worker_->submit([this, reach, bytes = std::move(bytes), socket = std::move(theirs)] {
+    try {
+      deliver(bytes, reach, socket.get());
+    } catch (const std::runtime_error& error) {
+      send_frame(socket.get(), encode(SlotNews{.fault = error.what()}));
+    }
+    --backlog_;
+  });
+  return std::move(ours);
+}
+
+void Launcher::deliver(const Bytes& order, Reach reach, int socket) {
+  const Fd& channel = child_for(reach).socket;
+  if (channel && send_with_descriptor(channel.get(), order, socket)) return;
+  if (!channel || errno == EPIPE || errno == ECONNRESET) {  // It has not been needed yet, or somebody killed it.
+    // A sandbox that has been promised to the pool must not be replaced by a weaker one.
+    start(reach, shortfall_.empty());
+    if (send_with_descriptor(channel.get(), order, socket)) return;
   }
   fail("reach the launcher of tasks");
 }
 
 int run_launcher(std::span<const std::string> arguments) {
-  Service service({.home = Home(arguments[0]), .exposed = {arguments.begin() + 2, arguments.end()}});
+  set_descriptor_limit(parse_number(arguments[2]).value_or(descriptor_limit()));
+  Service service({.home = Home(arguments[0]),
+                   .exposed = {arguments.begin() + 4, arguments.end()},
+                   .reach = arguments[3] == networked ? Reach::network : Reach::nothing});
   write_all(channel_number, "!" + service.probe());  // Never empty, which would read as the end.
   constexpr std::uint64_t most_networks = 256;       // Each takes a descriptor, and kernel memory.
   service.serve(std::min(parse_number(arguments[1]).value_or(0), most_networks));

@@ -211,19 +211,24 @@ struct Loop::State {
 Loop::Loop() : state_(std::make_unique<State>()) {}
 Loop::~Loop() = default;
 
-void Loop::run() { state_->context.run(); }
+void Loop::run() {
+  state_->context.restart();
+  state_->context.run();
+}
+
 void Loop::stop() { state_->context.stop(); }
 void Loop::post(std::move_only_function<void()> action) { asio::post(state_->context, std::move(action)); }
 
-ActivityPtr Loop::at(Instant when, std::function<void()> action) {
+ActivityPtr Loop::after(Duration delay, std::function<void()> action) {
   const auto alarm = std::make_shared<Alarm>(state_->context);
-  alarm->timer.expires_at(std::chrono::steady_clock::time_point(when.time_since_epoch()));
+  alarm->timer.expires_after(delay);
   alarm->timer.async_wait(alarm->unless_cancelled([action = std::move(action)](const Error&) { action(); }));
   return std::make_unique<Owner<Alarm>>(alarm);
 }
 
-ActivityPtr Loop::after(Duration delay, std::function<void()> action) {
-  return at(now().instant + delay, std::move(action));
+ActivityPtr Loop::at(Instant when, std::function<void()> action) {
+  const Instant present = now().instant;
+  return after(std::max(when, present) - present, std::move(action));
 }
 
 StreamPtr Loop::stream(Fd socket, Stream::Handlers handlers) {

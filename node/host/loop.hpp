@@ -55,6 +55,7 @@ class Loop {
   // From any thread.
   void post(std::move_only_function<void()> action);
 
+  // Timers stand still while the machine is suspended, and are then late by as much.
   [[nodiscard]] ActivityPtr at(Instant when, std::function<void()> action);
   [[nodiscard]] ActivityPtr after(Duration delay, std::function<void()> action);
   [[nodiscard]] StreamPtr stream(Fd socket, Stream::Handlers handlers);

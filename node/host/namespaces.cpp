@@ -38,6 +38,7 @@ void bring_up_loopback() {
 }  // namespace
 
 void Namespaces::begin_lending() {
+  if (plan_.reach == Reach::network) return;
   const uid_t user = geteuid();
   const gid_t group = getegid();
   // An ordinary user may make networks only inside a user namespace.
@@ -59,14 +60,15 @@ bool Namespaces::prepare_network(std::size_t wanted) {
 pid_t Namespaces::fork_runner() {
   if (!plan_.namespaces) return check(fork(), "start a runner");
   const bool borrows = !free_.empty() && setns(free_.back().get(), CLONE_NEWNET) == 0;
+  const bool makes_network = !borrows && plan_.reach == Reach::nothing;
   const long flags =
-      CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS | (borrows ? 0 : CLONE_NEWNET);
+      CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS | (makes_network ? CLONE_NEWNET : 0);
   Pipe mapped = make_pipe();
   const auto child = static_cast<pid_t>(check(syscall(SYS_clone, flags | SIGCHLD, 0, 0, 0, 0), "create namespaces"));
   if (child == 0) {
     mapped.writer = {};
     if (read_all(mapped.reader.get()).empty()) _exit(1);
-    if (!borrows) bring_up_loopback();
+    if (makes_network) bring_up_loopback();
     return 0;
   }
   if (borrows) {

@@ -76,14 +76,26 @@ std::uint32_t core_count() {
                                                          : sysconf(_SC_NPROCESSORS_ONLN) & UINT32_MAX;
 }
 
-void raise_descriptor_limit() {
+std::uint64_t descriptor_limit() {
   rlimit limit{};
   getrlimit(RLIMIT_NOFILE, &limit);
-  limit.rlim_cur = limit.rlim_max;
+  return limit.rlim_cur;
+}
+
+void set_descriptor_limit(std::uint64_t wanted) {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = std::min<rlim_t>(wanted, limit.rlim_max);
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-Now now() { return {Instant(std::chrono::steady_clock::now().time_since_epoch()), std::chrono::system_clock::now()}; }
+Now now() {
+  timespec time{};
+  clock_gettime(CLOCK_BOOTTIME, &time);
+  return {Instant(std::chrono::seconds(time.tv_sec) + Duration(time.tv_nsec)), std::chrono::system_clock::now()};
+}
+
+Duration time_awake() { return std::chrono::steady_clock::now().time_since_epoch(); }
 
 WallTime to_wall_time(const timespec& time) {
   constexpr std::time_t farthest = 9'000'000'000;  // What nanoseconds in 64 bits can hold.
@@ -266,8 +278,9 @@ pid_t spawn_self(const std::vector<std::string>& arguments, int channel) {
   posix_spawnattr_setsigdefault(&attributes, &signals);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
 
-  // By its real name, which is what process listings then show.
-  const std::string program = read_link(AT_FDCWD, "/proc/self/exe");
+  // By its real name, which is what process listings then show, unless an upgrade has replaced it.
+  std::string program = read_link(AT_FDCWD, "/proc/self/exe");
+  if (access(program.c_str(), F_OK) != 0) program = "/proc/self/exe";
   pid_t child = 0;
   const int error = posix_spawn(&child, program.c_str(), &actions, &attributes, pointers_to(arguments).data(),
                                 pointers_to({}).data());

@@ -45,9 +45,13 @@ Number check(Number outcome, std::string_view action, std::string_view subject =
 }
 
 std::uint32_t core_count();  // That this process may use.
-void raise_descriptor_limit();
+std::uint64_t descriptor_limit();
+void set_descriptor_limit(std::uint64_t wanted);  // Or as near as is allowed.
+inline void raise_descriptor_limit() { set_descriptor_limit(UINT64_MAX); }
 
+// Its instants go on while the machine is suspended, which is how a node notices that it was.
 Now now();
+Duration time_awake();  // Stands still meanwhile, as tasks do.
 WallTime to_wall_time(const timespec& time);
 void set_modified(int file, WallTime time);
 

@@ -4,6 +4,7 @@
 #include <linux/capability.h>
 #include <linux/filter.h>
 #include <linux/landlock.h>
+#include <linux/netlink.h>
 #include <linux/seccomp.h>
 #include <sched.h>
 #include <seccomp.h>
@@ -40,15 +41,18 @@ constexpr std::array denied_calls{
 // ENOSYS makes libraries fall back to older calls, whose arguments a filter can see.
 constexpr std::array absent_calls{SCMP_SYS(clone3), SCMP_SYS(io_uring_setup)};
 
+long landlock_version() { return syscall(SYS_landlock_create_ruleset, nullptr, 0, LANDLOCK_CREATE_RULESET_VERSION); }
+bool has_scopes() { return landlock_version() >= 6; }
+
 }  // namespace
 
 Ruleset::Ruleset() {
-  const long version = syscall(SYS_landlock_create_ruleset, nullptr, 0, LANDLOCK_CREATE_RULESET_VERSION);
+  const long version = landlock_version();
   // The first version would forbid moving a file between directories, which too many programs do.
   if (version < 2) return;
   handled_ = first_rights | LANDLOCK_ACCESS_FS_REFER | (version >= 3 ? truncate_right : 0) |
              (version >= 9 ? named_socket_right : 0);
-  const RulesetAttributes attributes{.handled_files = handled_, .scoped = version >= 6 ? socket_and_signal_scopes : 0};
+  const RulesetAttributes attributes{.handled_files = handled_, .scoped = has_scopes() ? socket_and_signal_scopes : 0};
   ruleset_ = Fd(static_cast<int>(
       check(syscall(SYS_landlock_create_ruleset, &attributes, sizeof attributes, 0), "create a Landlock ruleset")));
 }
@@ -57,8 +61,8 @@ void Ruleset::allow(const std::string& path, Access access) {
   const Fd target(open(path.c_str(), O_PATH | O_CLOEXEC));
   if (!ruleset_ || !target) return;
   std::uint64_t rights = LANDLOCK_ACCESS_FS_READ_FILE;
-  rights |= access == Access::device ? LANDLOCK_ACCESS_FS_WRITE_FILE | truncate_right
-                                     : LANDLOCK_ACCESS_FS_READ_DIR | LANDLOCK_ACCESS_FS_EXECUTE;
+  if (access == Access::device) rights |= LANDLOCK_ACCESS_FS_WRITE_FILE | truncate_right;
+  if (access == Access::read) rights |= LANDLOCK_ACCESS_FS_READ_DIR | LANDLOCK_ACCESS_FS_EXECUTE;
   const landlock_path_beneath_attr rule{access == Access::write ? handled_ : rights & handled_, target.get()};
   check(syscall(SYS_landlock_add_rule, ruleset_.get(), LANDLOCK_RULE_PATH_BENEATH, &rule, 0), "allow access to", path);
 }
@@ -73,7 +77,7 @@ void drop_privileges() {
   check(prctl(PR_SET_DUMPABLE, 0), "hide the runner");
 }
 
-Bytes compile_filter(bool own_network) {
+Bytes compile_filter(const SandboxPlan& plan) {
   const std::unique_ptr<void, void (*)(void*)> filter(seccomp_init(SCMP_ACT_ALLOW), seccomp_release);
   const auto must = [](int status) {
     errno = -status;
@@ -87,12 +91,25 @@ Bytes compile_filter(bool own_network) {
   for (const int call : absent_calls) deny(call, ENOSYS);
   deny(SCMP_SYS(clone), EPERM, {{0, SCMP_CMP_MASKED_EQ, CLONE_NEWUSER, CLONE_NEWUSER}});
   deny(SCMP_SYS(prlimit64), EPERM, {{0, SCMP_CMP_NE, 0, 0}, {2, SCMP_CMP_NE, 0, 0}});  // Another process's limits.
-  if (own_network) {
+  const bool shares_network = plan.reach == Reach::network;
+  // Abstract Unix sockets belong to the network, so on the machine's only Landlock keeps them apart.
+  const bool unix_sockets = plan.namespaces && (!shares_network || has_scopes());
+  if (!unix_sockets) {
+    deny(SCMP_SYS(socketpair), EACCES, {{1, SCMP_CMP_MASKED_EQ, SOCK_DGRAM, SOCK_DGRAM}});  // Could send anywhere.
+  }
+  if (plan.namespaces || shares_network) {
     // Families past netlink include vsock, which no network namespace contains.
     deny(SCMP_SYS(socket), EAFNOSUPPORT, {{0, SCMP_CMP_GT, AF_NETLINK, 0}});
   } else {
     deny(SCMP_SYS(socket), EACCES);
-    deny(SCMP_SYS(socketpair), EACCES, {{1, SCMP_CMP_MASKED_EQ, SOCK_DGRAM, SOCK_DGRAM}});  // Could send anywhere.
+  }
+  if (shares_network) {
+    for (scmp_datum_t family = 0; family < AF_NETLINK; ++family) {
+      const bool allowed = family == AF_INET || family == AF_INET6 || (family == AF_UNIX && unix_sockets);
+      if (!allowed) deny(SCMP_SYS(socket), EAFNOSUPPORT, {{0, SCMP_CMP_EQ, family, 0}});
+    }
+    // Resolvers ask it which addresses the machine has.
+    deny(SCMP_SYS(socket), EAFNOSUPPORT, {{0, SCMP_CMP_EQ, AF_NETLINK, 0}, {2, SCMP_CMP_NE, NETLINK_ROUTE, 0}});
   }
   Pipe program = make_pipe();
   must(seccomp_export_bpf(filter.get(), program.writer.get()));

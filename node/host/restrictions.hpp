@@ -3,11 +3,11 @@
 
 #include <string>
 
-#include "node/host/posix.hpp"
+#include "node/host/sandbox.hpp"
 
 namespace potluck::host {
 
-enum class Access : std::uint8_t { read, write, device };
+enum class Access : std::uint8_t { read, read_file, write, device };
 
 // Denies all access to files but what is allowed; on newer kernels also signals and abstract sockets
 // that lead out of the task.
@@ -28,8 +28,8 @@ bool enforce_ruleset(int ruleset);
 // No capabilities, none to be regained, and no way for a task to read this process.
 void drop_privileges();
 
-// Without a network of its own, a process may not have sockets at all.
-Bytes compile_filter(bool own_network);
+// Whatever the plan, no socket that the filter allows leads to a Unix socket outside the sandbox.
+Bytes compile_filter(const SandboxPlan& plan);
 void enforce_filter(const Bytes& program);
 
 }  // namespace potluck::host

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "node/host/runner.hpp"
 #include "protocol/codec.hpp"
+#include "protocol/overloaded.hpp"
 
 namespace potluck::host {
 namespace {
@@ -13,11 +15,10 @@ constexpr Duration idle_runner_lifetime = 1s;
 
 void Runners::apply(const std::vector<SlotEffect>& effects) {
   for (const SlotEffect& effect : effects) {
-    if (const auto* group = std::get_if<StartGroup>(&effect)) {
-      start(*group);
-    } else if (const auto* order = std::get_if<StopSlot>(&effect)) {
-      stop(order->slot);
-    }
+    std::visit(Overloaded{[this](const StartGroup& order) { start(order); },
+                          [this](const StopSlot& order) { stop(order.slot); },
+                          [this](const InterruptSlot& order) { interrupt(order.slot); }},
+               effect);
   }
 }
 
@@ -40,22 +41,33 @@ Runners::RunnerId Runners::find_or_launch(const Job& job) {
   }
   if (std::ranges::count_if(runners_, is_idle) > slots_) runners_.erase(std::ranges::find_if(runners_, is_idle));
   const RunnerId id = ++last_id_;
-  StreamPtr stream = loop_.stream(launcher_.order({job.id(), job.spec.alias}),
+  const Reach reach = job.spec.network ? Reach::network : Reach::nothing;
+  StreamPtr stream = loop_.stream(launcher_.order({job.id(), job.spec.alias, job.spec.checkpoints}, reach),
                                   {.on_data = [this, id](std::string_view& received) { receive(id, received); },
                                    .on_closed = [this, id](const std::string&) { on_exit(id); }});
   runners_[id] = {job.id(), std::move(stream)};
   return id;
 }
 
+Runners::Runner* Runners::runner_in(SlotIndex slot) {
+  const auto found = std::ranges::find_if(runners_, [slot](const auto& entry) { return entry.second.slot == slot; });
+  return found == runners_.end() ? nullptr : &found->second;
+}
+
 // The runner exits only when its task's processes are dead, and only then is the slot free.
 void Runners::stop(SlotIndex slot) {
-  const auto found = std::ranges::find_if(runners_, [slot](const auto& entry) { return entry.second.slot == slot; });
-  if (found == runners_.end()) {
+  Runner* runner = runner_in(slot);
+  if (runner == nullptr) {
     tell_(event::SlotStopped{slot});
     return;
   }
-  found->second.stopping = true;
-  found->second.stream->finish_writing();
+  runner->stopping = true;
+  runner->stream->finish_writing();
+}
+
+void Runners::interrupt(SlotIndex slot) {
+  const Runner* runner = runner_in(slot);
+  if (runner != nullptr && !runner->stopping) runner->stream->write(frame(interruption));
 }
 
 void Runners::receive(RunnerId id, std::string_view& received) {

@@ -29,6 +29,8 @@ class Runners {
 
   void start(const StartGroup& start);
   void stop(SlotIndex slot);
+  void interrupt(SlotIndex slot);
+  Runner* runner_in(SlotIndex slot);
   RunnerId find_or_launch(const Job& job);
   void receive(RunnerId id, std::string_view& received);
   void on_exit(RunnerId id);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "node/host/home.hpp"
+#include "protocol/slot.hpp"
 
 namespace potluck::host {
 
@@ -18,12 +19,16 @@ inline constexpr std::string_view system_path = "/usr/local/bin:/usr/bin:/bin:/u
 
 inline constexpr uid_t nobody = 65534;
 
+// What tasks can talk to, beyond their own processes.
+enum class Reach : std::uint8_t { nothing, network };
+
 struct SandboxPlan {
   Home home;  // Never to be seen, even inside an exposed directory.
   std::vector<std::string> exposed;
+  Reach reach{};
   bool namespaces = true;      // Without them, only Landlock and seccomp are left.
   bool become_nobody = false;  // Root's tasks must not own the system's files.
-  Bytes filter;                // For system calls. It depends on `namespaces`.
+  Bytes filter;                // For system calls. It depends on `reach` and `namespaces`.
 };
 
 // A runner's grip on the outside, which its tasks do not share.
@@ -32,10 +37,12 @@ struct Sandbox {
   Fd work;
   std::vector<Fd> scratch;  // Emptied after each task.
   std::string temporary;    // As tasks name it.
+  Fd saved;                 // Where tasks put their checkpoints. Empty unless the job has them.
+  std::string saved_path;   // As tasks name it.
   Fd ruleset;               // Empty on a kernel without Landlock.
 };
 
 // Makes the workspace, and moves this process into it for good.
-Sandbox confine(const SandboxPlan& plan, const std::string& workspace, const std::string& alias);
+Sandbox confine(const SandboxPlan& plan, const std::string& workspace, const RunnerOrder& order);
 
 }  // namespace potluck::host

@@ -58,6 +58,7 @@ TaskProcess::TaskProcess(const SandboxPlan& plan, const Sandbox& sandbox, int li
       lifeline_(lifeline),
       defaults_{sprint("PATH={}", system_path), "HOME=" + sandbox.temporary, "TMPDIR=" + sandbox.temporary,
                 "OMP_NUM_THREADS=1"},
+      saved_path_(sandbox.saved_path),
       child_signals_(watch_children()) {
   for (const std::string& directory : plan.exposed) exposed_path_ += directory + "/bin:";
   check(dup2(open_at(AT_FDCWD, "/dev/null", O_RDONLY).get(), STDIN_FILENO), "redirect input");
@@ -72,6 +73,11 @@ TaskProcess::TaskProcess(const SandboxPlan& plan, const Sandbox& sandbox, int li
 
 std::vector<Bytes> TaskProcess::environment_of(const Launch& launch) const {
   std::vector<Bytes> environment = launch.environment;
+  if (launch.checkpoints) {
+    const Bytes assignment = "POTLUCK_CHECKPOINT=" + saved_path_;
+    const auto inherited = find_variable(environment, assignment);
+    (inherited == environment.end() ? environment.emplace_back() : *inherited) = assignment;
+  }
   for (const Bytes& assignment : defaults_) {
     if (find_variable(environment, assignment) == environment.end()) environment.push_back(assignment);
   }
@@ -129,6 +135,7 @@ void TaskProcess::start(const Launch& launch, Result& result) {
   if (error == 0) return;
   errno = error;
   if (error == ENOMEM || error == EMFILE || error == ENFILE || error == EAGAIN) fail("start a process");
+  if (error != E2BIG) result.ending = Ending::unstartable;  // Too long a command is no fault of the program.
   result.exit_code = error == ENOENT ? not_found : cannot_execute;
   result.problem = sprint("cannot run {}: {}", cited(word), std::generic_category().message(error));
   if (error == ENOENT) {
@@ -139,14 +146,17 @@ void TaskProcess::start(const Launch& launch, Result& result) {
   }
 }
 
-TaskProcess::State TaskProcess::wait(std::optional<Instant> deadline, const Consumer& consume, Result& result) {
+TaskProcess::State TaskProcess::wait(Duration deadline, const Consumer& consume, Result& result) {
   std::array watched{pollfd{streams_[0].get(), POLLIN}, pollfd{streams_[1].get(), POLLIN},
-                     pollfd{child_signals_.get(), POLLIN}, pollfd{lifeline_, POLLRDHUP}};
+                     pollfd{child_signals_.get(), POLLIN}, pollfd{lifeline_, POLLIN | POLLRDHUP}};
   while (true) {
-    const auto left = deadline ? std::chrono::ceil<std::chrono::milliseconds>(*deadline - now().instant) : -1ms;
-    if (deadline && left <= 0ms) return State::overdue;
+    const auto left =
+        deadline == never
+            ? -1ms
+            : std::chrono::ceil<std::chrono::milliseconds>(std::min<Duration>(deadline - time_awake(), 24h));
+    if (deadline != never && left <= 0ms) return State::overdue;
     check(TEMP_FAILURE_RETRY(poll(watched.data(), watched.size(), static_cast<int>(left.count()))), "wait for a task");
-    if (watched[3].revents != 0) {
+    if ((watched[3].revents & ~POLLIN) != 0) {
       sweep();
       return State::abandoned;
     }
@@ -159,6 +169,7 @@ TaskProcess::State TaskProcess::wait(std::optional<Instant> deadline, const Cons
       record_status(*status, result);
       return State::ended;
     }
+    if (watched[3].revents != 0) return State::called;
   }
 }
 
@@ -179,6 +190,10 @@ std::optional<int> TaskProcess::reap() {
     return status;
   }
   return std::nullopt;
+}
+
+void TaskProcess::interrupt() const {
+  if (task_ > 0) ::kill(getpgid(task_) == task_ ? -task_ : task_, SIGTERM);
 }
 
 void TaskProcess::kill() const {

@@ -13,7 +13,7 @@ namespace potluck::host {
 class TaskProcess {
  public:
   enum class Stream : std::uint8_t { out, err };
-  enum class State : std::uint8_t { ended, overdue, abandoned };
+  enum class State : std::uint8_t { ended, overdue, called, abandoned };
   using Consumer = std::function<void(Stream, std::string_view)>;
 
   // Takes over this process's standard streams, which every task then inherits. A task is abandoned when
@@ -26,9 +26,13 @@ class TaskProcess {
   // A program that cannot be run becomes the result's problem.
   void start(const Launch& launch, Result& result);
 
-  // Passes on output until the task has ended and all it started is dead, or until the deadline.
-  State wait(std::optional<Instant> deadline, const Consumer& consume, Result& result);
+  // Passes on output until the task has ended and all it started is dead, until `time_awake` reaches the
+  // deadline, or until there is something to read on the lifeline.
+  State wait(Duration deadline, const Consumer& consume, Result& result);
+  void interrupt() const;  // SIGTERM, to its process group.
   void kill() const;
+
+  static constexpr Duration never = Duration::max();
 
  private:
   std::vector<Bytes> environment_of(const Launch& launch) const;
@@ -42,6 +46,7 @@ class TaskProcess {
   int lifeline_;
   std::vector<Bytes> defaults_;
   std::string exposed_path_;
+  std::string saved_path_;
   std::array<Fd, 2> streams_;
   Fd child_signals_;
   std::map<std::pair<Bytes, Bytes>, std::string> programs_;  // By PATH and name.

@@ -57,16 +57,27 @@ void Workspace::stage(const Launch& launch) {
   for (const Bytes& output : launch.outputs) make_way(output);
 }
 
-void Workspace::harvest(const Launch& launch, Result& result) {
+void Workspace::reclaim() const {
   restore_mode(sandbox_.work.get());
+  if (sandbox_.saved) restore_mode(sandbox_.saved.get());
+}
+
+void Workspace::harvest(const Launch& launch, Result& result) {
   Harvest harvest{launch, result};
   collect(sandbox_.work.get(), "", harvest);
   clear();
 }
 
+bool Workspace::is_as_staged(const Bytes& path, const struct stat& status) const {
+  const auto staged = staged_.find(path);
+  return staged != staged_.end() && S_ISREG(staged->second.status.st_mode) &&
+         is_untouched(staged->second.status, status);
+}
+
 void Workspace::clear() {
   staged_.clear();
   clear_directory(sandbox_.work.get());
+  if (sandbox_.saved) clear_directory(sandbox_.saved.get());
   for (const Fd& directory : sandbox_.scratch) {
     restore_mode(directory.get());
     clear_directory(directory.get());

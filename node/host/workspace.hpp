@@ -18,9 +18,15 @@ class Workspace {
   // Inputs are copies, so that no task sees what another did to its own.
   void stage(const Launch& launch);
 
+  // Undoes what a task did to the modes of its directories. Call when it has ended, before the rest.
+  void reclaim() const;
+
   // Adds to the result whatever was made or changed, and leaves every directory empty.
   void harvest(const Launch& launch, Result& result);
   void clear();
+
+  // Whether this is an input's regular file, which nothing has touched since it was staged.
+  [[nodiscard]] bool is_as_staged(const Bytes& path, const struct stat& status) const;
 
  private:
   struct Staged {

@@ -71,4 +71,5 @@ struct SlotNews {
 struct RunnerOrder {
   job @0 :UInt64;
   alias @1 :Data;
+  checkpoints @2 :Bool;
 }

@@ -10,6 +10,8 @@ struct Greeting {
   version @0 :UInt32;
   oldestVersion @1 :UInt32;
   passport @2 :Values.Passport;
+  life @3 :UInt64;
+  age @4 :Int64;
 }
 
 struct Ping {
@@ -24,6 +26,8 @@ struct Pong {
 struct Goodbye {
   idle @0 :Bool;
   reason @1 :Data;
+  refused @2 :Bool;
+  twin @3 :Bool;
 }
 
 struct Enrol {

@@ -54,6 +54,8 @@ TEST_CASE("mistakes are named with their line") {
   for (const char* labels : {"gpu = 1", "a=1,b=2"})
     CHECK_CONTAINS(complaint(std::string("label: ") + labels), "each label apart");
   CHECK_CONTAINS(complaint("label: [a=1, a=2]"), "set twice");
+  for (const char* keepers : {"0", "4"})
+    CHECK_CONTAINS(complaint(std::string("keepers: ") + keepers), "keepers must be a whole number from 1 to 3");
   CHECK_CONTAINS(complaint("listen: 7656\n"), "HOST:PORT");
   CHECK_CONTAINS(complaint("exit-when-idle: 5\n"), "with its unit");
   CHECK_CONTAINS(complaint("policy: fastest\n"), "choose from adaptive");

@@ -1,10 +1,15 @@
 // What a task can do, and what is left when it ends. Everything that tasks try here was made by the test.
 
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <filesystem>
 
+#include "node/host/addresses.hpp"
+#include "node/host/loop.hpp"
 #include "protocol/text.hpp"
 #include "tests/support/site.hpp"
 
@@ -45,6 +50,50 @@ Words trespass(const Site& site, const std::string& home, const std::string& add
 
 // Standard input, output and error, and the one with which `ls` reads the list.
 constexpr std::string_view nothing_worked = "0 1 2 3\n";
+
+// A port on loopback and an abstract Unix socket, for tasks to try along with the node's control socket.
+class Listeners {
+ public:
+  Listeners() {
+    sockaddr_un address{.sun_family = AF_UNIX};
+    name_.copy(&address.sun_path[1], name_.size());
+    const auto size = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 + name_.size());
+    REQUIRE(bind(abstract_.get(), reinterpret_cast<const sockaddr*>(&address), size) == 0);
+    REQUIRE(listen(abstract_.get(), SOMAXCONN) == 0);
+  }
+
+  // Its task prints the name of each thing that worked.
+  [[nodiscard]] Words job(const Site& site, std::uint32_t node, bool network) const {
+    site.write("../private", "the owner's");
+    Words words{"run",
+                "--repeat",
+                "1",
+                "--env",
+                sprint("PORT={}", host::local_address(port_.get()).port),
+                "--env",
+                "NAME=" + name_,
+                "--env",
+                "SITE=" + site.root(),
+                "--env",
+                "NODE=" + site.pool().home(node),
+                "perl",
+                "-MIO::Socket",
+                "-le",
+                R"(
+      print 'port' if IO::Socket::INET->new("localhost:$ENV{PORT}");
+      print 'abstract' if IO::Socket::UNIX->new("\0$ENV{NAME}");
+      print 'control' if IO::Socket::UNIX->new("$ENV{NODE}/data/control.sock");
+      print 'read' if open FILE, "$ENV{SITE}/private";
+    )"};
+    if (network) words.insert(words.begin() + 1, {"--network", "--rerunnable"});
+    return words;
+  }
+
+ private:
+  host::Fd port_ = host::Loop().listen({"127.0.0.1", 0});
+  std::string name_ = "potluck-test-" + unique_sleep();
+  host::Fd abstract_{socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)};
+};
 
 TEST_CASE("P1: nothing survives a cancelled or finished task, and only then is the slot free") {
   const Site site(1, 1);
@@ -138,6 +187,8 @@ TEST_CASE("the same holds for a node of an ordinary user" * doctest::skip(geteui
   const Fields node = parse_json(as_user({"up", "--json", "--listen", "127.0.0.1:0"}).out).at(0);
   CHECK(node.at("takes_guests") == "true");
   CHECK(as_user(trespass(site, site.pool().home(1), node.at("addresses"))).out == nothing_worked);
+  const Listeners listeners;
+  CHECK(as_user(listeners.job(site, 1, true)).out == "port\n");
   CHECK(as_user({"run", "--output", "d", "mkdir -p d/e; seq 99999 > d/e/f; chmod 0 d/e/f d/e d ."}).status == 0);
   CHECK((site.read("d/e/f") == site.shell("seq 99999")));
 }
@@ -154,11 +205,43 @@ TEST_CASE("without namespaces a node confines what it can, and runs only its own
 
   const std::string addresses = parse_json(started.out).at(0).at("addresses");
   CHECK(site.potluck_at(2, trespass(site, site.pool().home(2), addresses)).out == nothing_worked);
+  const Listeners listeners;
+  CHECK(site.output(listeners.job(site, 2, true), 2) == "port\n");
+  CHECK(site.line({"run", "--checkpoint", "touch $POTLUCK_CHECKPOINT/state; ls $POTLUCK_CHECKPOINT"}, 2) == "state");
   const std::string length = unique_sleep();
   site.line({"submit", with_stray_child(length)}, 2);
   REQUIRE(eventually([&] { return sleepers(length).size() == 2; }));
   site.kill_node(2);
   CHECK(eventually([&] { return sleepers(length).empty(); }));
+}
+
+TEST_CASE("a guest's --network job runs where it is allowed, and gains the network and nothing else") {
+  const Site site(1, 0);
+  site.line({"join", site.line({"invite"}), "--listen", "127.0.0.1:0", "--slots", "1", "--exit-when-idle", "5m"}, 2);
+  CHECK_CONTAINS(site.potluck({"submit", "--network", "--rerunnable", "true"}).err, "no node that is up");
+  site.line({"up", "--allow-network"}, 2);
+  const Listeners listeners;
+  for (const bool network : {true, false, true})
+    CHECK(site.output(listeners.job(site, 2, network)) == (network ? "port\n" : ""));
+}
+
+TEST_CASE("a --network task can read the resolver's settings, wherever their link leads") {
+  const Site site;
+  site.write("../resolver", "nameserver 127.0.0.1\n");
+  site.write("start", sprint("mount -t tmpfs none /etc; ln -s {}/resolver /etc/resolv.conf; exec \"$@\"", site.root()));
+  testbed::Invocation start = site.at(1, {"up", "--listen", "127.0.0.1:0", "--exit-when-idle", "5m"});
+  start.words.insert(start.words.begin(), {"unshare", "--map-root-user", "--mount", "sh", "-e", "start"});
+  testbed::output_of(start);
+  CHECK(site.line({"run", "--network", "--rerunnable", "--env", "F=/etc/resolv.conf", "cat $F"}) ==
+        "nameserver 127.0.0.1");
+}
+
+TEST_CASE("tasks have a lower priority than their node, and the usual limit on descriptors") {
+  const Site site(1);
+  const std::string expected =
+      sprint("{}\n{}", std::min(getpriority(PRIO_PROCESS, 0) + 5, 19), host::descriptor_limit());
+  CHECK(site.line({"run", "nice; ulimit -n"}) == expected);
+  CHECK(site.line({"run", "--network", "--rerunnable", "nice; ulimit -n"}) == expected);
 }
 
 TEST_CASE("a task finds nothing of the one before it") {
