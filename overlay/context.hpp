@@ -33,6 +33,7 @@ struct Transmit {
 // What was transmitted before still goes out. The host says no more about the link.
 struct Hangup {
   LinkId link{};
+  bool twin = false;  // The link showed that a machine that started earlier has this node's key. This one must stop.
 };
 
 using LinkEffect = std::variant<Dial, Transmit, Hangup>;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "protocol/limits.hpp"
+#include "protocol/text.hpp"
 
 namespace potluck {
 namespace {
@@ -12,7 +13,8 @@ constexpr Duration answering_time = 400ms;
 constexpr Duration shortest_interval = 500ms;
 constexpr Duration longest_interval = 64s;
 constexpr Duration sustained_interval = 30s;
-constexpr int quick_rounds = 12;  // That a calm spell saves up.
+constexpr Duration outranking_delay = 5s;  // Time for the second of two twins to stop.
+constexpr int quick_rounds = 12;           // That a calm spell saves up.
 constexpr std::size_t hints_per_round = 24;
 
 }  // namespace
@@ -22,7 +24,9 @@ Gossiper::Gossiper(Context& context, View& view, Links& links, Neighbours& neigh
 
 bool Gossiper::on_gossip(NodeId peer, const Gossip& gossip) {
   for (const Passport& passport : gossip.passports) {
-    if (const MemberPtr member = view_.check(passport)) view_.learn(member, false);
+    if (const MemberPtr member = view_.check(passport)) {
+      member->id == context_.self() ? on_own_key(member) : view_.learn(member, false);
+    }
   }
   Gossip answer;
   for (const NodeId node : std::span(gossip.wanted).first(std::min(gossip.wanted.size(), limits::view + 1))) {
@@ -44,6 +48,24 @@ bool Gossiper::on_hints(NodeId peer, const std::vector<Hint>& hints) {
   if (question.wanted.empty()) return true;
   links_.send(peer, std::move(question));
   return false;
+}
+
+// A profile that this life did not sign, and that the pool prefers, would send this node's callers elsewhere.
+void Gossiper::on_own_key(const MemberPtr& other) {
+  const Member& own = *context_.identity.member();
+  const bool is_own = other->passport.profile.body == own.passport.profile.body;
+  if (is_own || version_of(other->profile) < version_of(own.profile) || std::exchange(outranking_, true)) return;
+  if (other->profile.boot != own.profile.boot || other->profile.addresses != own.profile.addresses) {
+    const std::vector<Address>& addresses = other->profile.addresses;
+    context_.log.push_back(sprint("this node's key has also been in use {}; was its home copied, or restored?",
+                                  addresses.empty() ? "elsewhere" : "at " + printable(to_string(addresses.front()))));
+    for (const Address& address : addresses) links_.call_stranger(address);  // If both live, the second then stops.
+  }
+  context_.agenda.after(outranking_delay, [this, other] {
+    outranking_ = false;
+    context_.identity.outrank(other->profile);
+    announce(context_.identity.member());
+  });
 }
 
 void Gossiper::introduce(NodeId peer) { links_.send(peer, freshest_hints(limits::view)); }

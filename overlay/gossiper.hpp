@@ -25,6 +25,7 @@ class Gossiper {
   bool settle(const Load& load);
 
  private:
+  void on_own_key(const MemberPtr& other);
   void send_news();
   void schedule_round(Duration interval);
   void round();
@@ -41,6 +42,7 @@ class Gossiper {
   Instant paid_until_{};  // Each round moves it on by the sustained interval.
   std::optional<Instant> round_at_;
   NodeId last_partner_;
+  bool outranking_ = false;
 };
 
 }  // namespace potluck

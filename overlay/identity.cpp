@@ -112,6 +112,12 @@ void Identity::set_addresses(std::vector<Address> addresses) {
   invariant(reissue(member_->passport.chain, std::move(changed)));
 }
 
+void Identity::outrank(const Profile& other) {
+  Profile changed = profile();
+  std::tie(changed.boot, changed.revision) = std::max(version_of(changed), version_of(other));
+  invariant(reissue(member_->passport.chain, std::move(changed)));
+}
+
 bool Identity::reissue(std::vector<Signed> chain, Profile profile) {
   ++profile.revision;
   MemberPtr member = check_passport({std::move(chain), sign(for_profiles, profile, crypto_)}, crypto_);

@@ -1,6 +1,7 @@
 // This node's certificates and profile, and the checking of everybody else's.
 #pragma once
 
+#include <tuple>
 #include <vector>
 
 #include "overlay/crypto.hpp"
@@ -9,6 +10,12 @@
 namespace potluck {
 
 NodeId id_of(const PublicKeys& keys, const Crypto& crypto);
+
+// Of a profile, or of a hint or a peer that goes by one. The greater is the newer.
+template <class Versioned>
+auto version_of(const Versioned& value) {
+  return std::tuple(value.boot, value.revision);
+}
 
 // Null unless every signature holds, from a founder through admins down to the profile. The caller
 // decides whether that founder is its own.
@@ -36,6 +43,9 @@ class Identity {
   // False, and no change, if the chain is not sound or not for this node.
   bool adopt(std::vector<Signed> chain);
   void set_addresses(std::vector<Address> addresses);
+
+  // Makes this node's profile newer than another that was signed with its key.
+  void outrank(const Profile& other);
 
  private:
   bool reissue(std::vector<Signed> chain, Profile profile);

@@ -11,18 +11,31 @@ namespace {
 constexpr Duration idle_patience = 90s;  // A ping goes out after a third of the patience.
 constexpr Duration idle_lifetime = 60s;
 constexpr Duration stranger_lifetime = 10s;
-constexpr Duration crossing_time = 5s;  // Links this close together come from both ends dialling at once.
+constexpr Duration crossing_time = 5s;        // Links this close together come from both ends dialling at once.
+constexpr Duration candidacy = 1s;            // Less than the candidate's own patience.
+constexpr Duration catching_up_time = 500ms;  // What a node hears this soon after a stall may have been said before it.
+constexpr Duration second_look = 10ms;
+constexpr Duration newcomer_age = 1min;  // An older node does not stop on another's word.
+constexpr Duration greatest_age = 24h * 365 * 100;
+constexpr const char* twin_reason = "two machines have one key, so a home has been copied";
 
 }  // namespace
 
 Links::Links(Context& context, View& view, std::function<Load()> current_load)
-    : context_(context), view_(view), current_load_(std::move(current_load)) {}
+    : context_(context),
+      view_(view),
+      current_load_(std::move(current_load)),
+      life_(LifeId{Random(context.random).next()}),
+      born_(context.now()) {}
 
-Bytes Links::greeting() const { return encode(Greeting{.passport = context_.identity.member()->passport}); }
+Bytes Links::greeting() const {
+  return encode(
+      Greeting{.passport = context_.identity.member()->passport, .life = life_, .age = context_.now() - born_});
+}
 
 bool Links::trusts(LinkId link) const {
   const Link* state = links_.find(link);
-  return state != nullptr && state->session != nullptr;
+  return state != nullptr && (state->session != nullptr || candidates_.contains(link));
 }
 
 Links::Session* Links::find_session(NodeId peer) const {
@@ -70,7 +83,9 @@ LinkId Links::new_link(Link state) {
 
 void Links::connect(NodeId peer) {
   if (peer == context_.self() || sessions_.contains(peer)) return;
-  session_with(peer).member = view_.member(peer);
+  Session& session = session_with(peer);
+  session.member = view_.member(peer);
+  session.up_since = session.last_heard = context_.now();
   dial_next(peer, "it has no known address");
 }
 
@@ -83,7 +98,7 @@ void Links::dial_next(NodeId peer, const std::string& reason) {
     session.addresses_tried = 0;
   }
   if (!session.member || session.addresses_tried == session.member->profile.addresses.size()) {
-    end(peer, true, reason);
+    end(peer, cause_of_losing(session), reason);
     return;
   }
   const LinkId link = new_link({.peer = peer, .dialled = true});
@@ -105,11 +120,11 @@ void Links::on_opened(LinkId link, const ExchangeKey& remote, std::string_view g
   if (!member || member->certificate.keys.exchange != remote) {
     refuse(link, from, "the certificate is not valid");
   } else if (member->id == context_.self()) {
-    refuse(link, from, "both ends have the same key");
+    meet_own_key(link, *hello, from);
   } else if (state.peer && (member->id != *state.peer || !context_.identity.shares_pool_with(*member))) {
-    refuse(link, from, "another node has this address now");
+    refuse(link, from, "another node has this address now", {.idle = true});
   } else if (state.peer || (!state.dialled && context_.identity.shares_pool_with(*member))) {
-    admit(link, member);
+    consider(link, {member, hello->life, context_.now() - std::clamp<Duration>(hello->age, 0s, greatest_age)}, from);
   } else {
     state.open = true;
     state.stranger = member;
@@ -120,22 +135,68 @@ void Links::on_opened(LinkId link, const ExchangeKey& remote, std::string_view g
   }
 }
 
-void Links::refuse(LinkId link, const std::string& from, const std::string& reason) {
+void Links::refuse(LinkId link, const std::string& from, const std::string& reason, Goodbye goodbye) {
   context_.log.push_back(sprint("refused the connection with {}: {}", from, reason));
-  transmit(link, Goodbye{.reason = reason});
+  goodbye.reason = reason;
+  transmit(link, std::move(goodbye));
   context_.link_effects.emplace_back(Hangup{link});
   on_closed(link, reason);
 }
 
-void Links::admit(LinkId link, const MemberPtr& member) {
+void Links::meet_own_key(LinkId link, const Greeting& hello, const std::string& from) {
+  if (hello.life == life_) {
+    refuse(link, from, "both ends are this node");
+    return;
+  }
+  refuse(link, from, twin_reason);
+  if (hello.age > context_.now() - born_) context_.link_effects.emplace_back(Hangup{link, true});
+}
+
+void Links::consider(LinkId link, Presence presence, const std::string& from) {
+  const Instant now = context_.now();
+  Link& state = links_.at(link);
+  Session* old = is_up(presence.member->id) ? find_session(presence.member->id) : nullptr;
+  if (old != nullptr && old->dialling == link) old->dialling.reset();
+  if (old == nullptr || (old->life == presence.life && (state.dialled || now - old->up_since <= crossing_time))) {
+    admit(link, presence);
+    return;
+  }
+  state.open = true;
+  if (old->life != presence.life) send_on(*old, Ping{now});
+  candidates_[link] = {std::move(presence), from, now};
+  context_.agenda.after(candidacy, [this, link] { admit_candidate(link); });
+}
+
+void Links::admit_candidate(LinkId link) {
+  const auto entry = candidates_.extract(link);
+  if (!entry) return;
+  admit(link, entry.mapped().presence);
+  for (const Bytes& message : entry.mapped().held) deliver(link, message);
+}
+
+// The session has answered a ping, so whoever had come with its key by then is another machine.
+void Links::refuse_twins_of(Session& session, Instant asked_at) {
+  for (auto next = candidates_.begin(); next != candidates_.end();) {
+    const auto& [link, candidate] = *next++;
+    const Presence& twin = candidate.presence;
+    if (twin.member->id != session.peer || twin.life == session.life || candidate.since > asked_at) continue;
+    // The one that started first is told of the other, and takes it from there.
+    const bool is_second = twin.born > session.born;
+    transmit(is_second ? session.links.front() : link,
+             Gossip{.passports = {(is_second ? twin.member : session.member)->passport}}, true);
+    refuse(link, sprint("{}, as {}", candidate.from, view_.name_of(session.peer)), twin_reason,
+           {.refused = true, .twin = is_second});
+  }
+}
+
+void Links::admit(LinkId link, const Presence& presence) {
+  const MemberPtr& member = presence.member;
   const NodeId peer = member->id;
   const Instant now = context_.now();
-  if (is_up(peer)) {
-    Session& old = *sessions_.at(peer);
-    if (old.dialling == link) old.dialling.reset();
-    if (old.member->profile.boot != member->profile.boot || now - old.up_since > crossing_time) {
-      end(peer, false, "it connected afresh");
-    }
+  if (is_up(peer) && sessions_.at(peer)->life != presence.life) {
+    end(peer, Cause::failed, "it has started again");
+  } else if (is_up(peer) && now - sessions_.at(peer)->up_since > crossing_time) {
+    end(peer, Cause::neither, "it connected afresh");
   }
   Link& state = links_.at(link);
   state.peer = peer;
@@ -148,6 +209,8 @@ void Links::admit(LinkId link, const MemberPtr& member) {
 
   view_.met(member);
   session.member = member;
+  session.life = presence.life;
+  session.born = presence.born;
   session.up_since = session.last_heard = session.last_used = session.last_business = now;
   ping(session);
   for (Message& message : std::exchange(session.unsent, {})) send_on(session, std::move(message));
@@ -186,6 +249,20 @@ void Links::transmit(LinkId link, Message&& message, bool with_load) {
 }
 
 void Links::on_message(LinkId link, std::string_view bytes) {
+  const auto found = candidates_.find(link);
+  if (found == candidates_.end()) {
+    deliver(link, bytes);
+    return;
+  }
+  Candidate& candidate = found->second;
+  candidate.held.emplace_back(bytes);
+  const Session* old = find_session(candidate.presence.member->id);
+  if (old != nullptr && old->life != candidate.presence.life) return;
+  const auto envelope = decode<Envelope>(bytes);
+  envelope&& std::holds_alternative<Goodbye>(envelope->body) ? hang_up(link) : admit_candidate(link);
+}
+
+void Links::deliver(LinkId link, std::string_view bytes) {
   const Link* state = links_.find(link);
   if (state == nullptr || !state->open) return;
   auto envelope = decode<Envelope>(bytes);
@@ -221,8 +298,9 @@ void Links::receive(Session& session, Envelope& envelope) {
   } else if (const auto* pong = std::get_if<Pong>(&envelope.body)) {
     const bool sound = pong->sent >= session.up_since && pong->sent <= now;
     if (sound && now - pong->sent < session.round_trip) view_.measured(peer, session.round_trip = now - pong->sent);
+    if (sound) refuse_twins_of(session, pong->sent);
   } else if (const auto* goodbye = std::get_if<Goodbye>(&envelope.body)) {
-    end(peer, !goodbye->idle, printable(goodbye->reason));
+    on_goodbye(session, *goodbye);
   } else {
     session.last_used = now;
     if (!std::holds_alternative<Gossip>(envelope.body)) note_business(session);
@@ -231,8 +309,9 @@ void Links::receive(Session& session, Envelope& envelope) {
 }
 
 void Links::on_piece(LinkId link) {
-  if (!trusts(link)) return;
-  Session& session = *links_.at(link).session;
+  const Link* state = links_.find(link);
+  if (state == nullptr || state->session == nullptr) return;
+  Session& session = *state->session;
   session.last_heard = context_.now();
   session.pinged_at.reset();
   // The sender's pings are stuck behind its long message, so answer without being asked.
@@ -258,24 +337,44 @@ void Links::dismiss_stranger(LinkId link, const std::string& reason) {
 
 // Closing
 
-void Links::hang_up(LinkId link) {
-  if (links_.erase(link)) context_.link_effects.emplace_back(Hangup{link});
+void Links::hang_up(LinkId link, bool twin) {
+  candidates_.erase(link);
+  if (links_.erase(link)) context_.link_effects.emplace_back(Hangup{link, twin});
+}
+
+void Links::on_goodbye(Session& session, const Goodbye& goodbye) {
+  if (goodbye.twin) hang_up(session.links.front(), context_.now() - born_ < newcomer_age);
+  if (goodbye.idle && session.links.size() > 1) {
+    part_from(session, {.idle = true});  // It may have meant only one of them.
+  } else if (goodbye.idle) {
+    end(session.peer, Cause::neither, "");
+  } else {
+    end(session.peer, goodbye.refused ? Cause::failed : Cause::left, printable(goodbye.reason));
+  }
+}
+
+// A peer that has not been heard from since this node stalled may have given up on it, with good reason.
+PeerDown::Cause Links::cause_of_losing(const Session& session) const {
+  const Instant woke = context_.agenda.awake_since();
+  return session.up_since < woke && session.last_heard < woke + catching_up_time ? Cause::neither : Cause::failed;
 }
 
 void Links::on_closed(LinkId link, const std::string& reason) {
   if (!links_.contains(link)) return;
   const Link state = std::move(links_.at(link));
   links_.erase(link);
+  if (candidates_.erase(link) > 0) return;
   if (!state.peer) {
     notices_.emplace_back(StrangerNews{.link = link, .reason = reason});
   } else if (state.open) {
-    end(*state.peer, true, reason);
+    end(*state.peer, cause_of_losing(*state.session), reason);
   } else {
     dial_next(*state.peer, reason);
   }
 }
 
-void Links::end(NodeId peer, bool gone, const std::string& reason) {
+void Links::end(NodeId peer, Cause cause, const std::string& reason) {
+  const bool gone = cause != Cause::neither;
   const Session session = std::move(*sessions_.at(peer));
   sessions_.erase(peer);
   for (const LinkId link : session.links) hang_up(link);
@@ -284,19 +383,24 @@ void Links::end(NodeId peer, bool gone, const std::string& reason) {
     context_.log.push_back(sprint("lost {}: {}", printable(session.member->profile.name), reason));
   }
   if (gone || (session.member && session.member->profile.addresses.empty())) view_.lost(peer);
-  notices_.emplace_back(PeerDown{peer});
+  notices_.emplace_back(PeerDown{peer, cause});
+  for (const auto& [link, candidate] : candidates_) {
+    if (candidate.presence.member->id == peer)
+      context_.agenda.after(0s, [this, waiting = link] { admit_candidate(waiting); });
+  }
 }
 
 void Links::drop_all(const std::string& reason) {
+  while (!candidates_.empty()) hang_up(candidates_.begin()->first);
   for (const NodeId peer : sessions_.sorted_keys()) {
     part_from(*sessions_.at(peer), {.reason = reason});
   }
 }
 
 // On every link, or the closing of a second could overtake the goodbye and pass for a crash.
-void Links::part_from(Session& session, const Goodbye& goodbye) {
+void Links::part_from(Session& session, const Goodbye& goodbye, Cause cause) {
   for (const LinkId link : session.links) transmit(link, goodbye, true);
-  end(session.peer, false, goodbye.reason);
+  end(session.peer, cause, goodbye.reason);
 }
 
 // Liveness
@@ -321,6 +425,7 @@ void Links::unwatch(NodeId peer) {
 
 void Links::ping(Session& session) {
   session.pinged_at = context_.now();
+  session.overdue = false;
   send_on(session, Ping{context_.now(), needs(session.peer)});
 }
 
@@ -360,10 +465,13 @@ void Links::check(Session& session) {
   }
   const Instant deadline =
       std::max({*session.pinged_at, session.last_business, context_.agenda.awake_since()}) + (2 * quiet);
-  if (now >= deadline) {
-    end(peer, true, "it went silent");
-  } else {
+  if (now < deadline) {
     check_at(session, std::min(deadline, now + quiet - lead));
+  } else if (now > deadline && !std::exchange(session.overdue, true)) {
+    check_at(session, now + second_look);  // This node is late, so the answer may be waiting for the host to read it.
+  } else {
+    // If it was only stalled, it will find this, and know that the fault was not this node's.
+    part_from(session, {.idle = true, .reason = "it went silent"}, cause_of_losing(session));
   }
 }
 

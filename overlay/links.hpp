@@ -8,6 +8,7 @@
 
 #include <deque>
 #include <functional>
+#include <map>
 
 #include "overlay/view.hpp"
 #include "protocol/messages.hpp"
@@ -30,7 +31,8 @@ struct PeerDown {
   enum class Cause : std::uint8_t {
     failed,   // It went silent, its link broke, it cannot be dialled, or it is back in another life.
     left,     // It said that it stops.
-    neither,  // The link was idle or is replaced, or this node was itself stalled. The peer may well be at work.
+    neither,  // The link was idle or is replaced, this node was itself stalled, or the peer thought so. It may well be
+              // at work.
   };
 
   NodeId peer;
@@ -88,6 +90,23 @@ class Links {
 
  private:
   struct Session;
+  using Cause = PeerDown::Cause;
+
+  // Who is at the other end of a link.
+  struct Presence {
+    MemberPtr member;
+    LifeId life{};
+    Instant born{};
+  };
+
+  // A new link to a peer that has one already. If it is the same life, the link waits for its first message, since
+  // the peer may have meant to call somebody else. If it is another, the old link is asked whether it still lives.
+  struct Candidate {
+    Presence presence;
+    std::string from;
+    Instant since{};
+    std::vector<Bytes> held;  // What it has said meanwhile.
+  };
 
   struct Link {
     Session* session = nullptr;  // Once it is open to a member.
@@ -100,18 +119,21 @@ class Links {
   struct Session {
     NodeId peer;
     MemberPtr member;
+    LifeId life{};
+    Instant born{};
     std::vector<LinkId> links;  // Two, if both ends dialled at once. Each sends on its first.
     std::optional<LinkId> dialling;
     std::size_t addresses_tried = 0;
     std::vector<Message> unsent;
     std::uint64_t load_number = 0;  // As last told.
     Duration round_trip = Duration::max();
-    Instant up_since{};
+    Instant up_since{};  // Or since when it is being dialled.
     Instant last_heard{};
     Instant last_sent{};
     Instant last_used{};
     Instant last_business{};           // When it last spoke of work, or was given something to answer.
     std::optional<Instant> pinged_at;  // And nothing heard since.
+    bool overdue = false;              // The answer to that ping is.
     std::optional<Instant> check_at;
   };
 
@@ -120,15 +142,22 @@ class Links {
   void refresh_load();
   LinkId new_link(Link state);
   void dial_next(NodeId peer, const std::string& reason);
-  void admit(LinkId link, const MemberPtr& member);
-  void refuse(LinkId link, const std::string& from, const std::string& reason);
+  void consider(LinkId link, Presence presence, const std::string& from);
+  void admit_candidate(LinkId link);
+  void refuse_twins_of(Session& session, Instant asked_at);
+  void meet_own_key(LinkId link, const Greeting& hello, const std::string& from);
+  void admit(LinkId link, const Presence& presence);
+  void refuse(LinkId link, const std::string& from, const std::string& reason, Goodbye goodbye = {.refused = true});
+  void deliver(LinkId link, std::string_view bytes);
   void transmit(LinkId link, Message&& message, bool with_load = false);
   void send_on(Session& session, Message&& message);
   void receive(Session& session, Envelope& envelope);
   void update_view(Session& session, const Envelope& envelope);
-  void hang_up(LinkId link);
-  void end(NodeId peer, bool gone, const std::string& reason);
-  void part_from(Session& session, const Goodbye& goodbye);
+  void on_goodbye(Session& session, const Goodbye& goodbye);
+  void hang_up(LinkId link, bool twin = false);
+  [[nodiscard]] Cause cause_of_losing(const Session& session) const;
+  void end(NodeId peer, Cause cause, const std::string& reason);
+  void part_from(Session& session, const Goodbye& goodbye, Cause cause = Cause::neither);
   void note_business(Session& session);
   void ping(Session& session);
   [[nodiscard]] Duration patience_with(const Session& session) const;
@@ -139,11 +168,14 @@ class Links {
   Context& context_;
   View& view_;
   std::function<Load()> current_load_;
+  LifeId life_;
+  Instant born_;
   Load told_load_;
   std::uint64_t load_number_ = 1;
   LinkId last_link_{};
   Lookup<LinkId, Link> links_;
   Lookup<NodeId, std::unique_ptr<Session>> sessions_;
+  std::map<LinkId, Candidate> candidates_;
   Lookup<NodeId, std::size_t> watches_;
   NodeSet kept_open_;
   std::deque<Notice> notices_;

@@ -14,11 +14,6 @@ constexpr Duration first_back_off = 500ms;
 constexpr std::size_t remembered_changes = 20;
 constexpr std::size_t far_places = limits::view / 8;  // Never given up to near peers.
 
-template <class Versioned>
-auto version_of(const Versioned& value) {
-  return std::tuple(value.boot, value.revision);
-}
-
 }  // namespace
 
 bool differs_in_kind(const Load& one, const Load& other) {
@@ -65,6 +60,7 @@ void View::learn(const MemberPtr& member, bool needed) {
   moved_ = moved_ || (known && known->profile.addresses != member->profile.addresses);
   if (Peer* peer = edit(member->id)) {
     if (known->profile.boot != member->profile.boot) set_load(*peer, 0, {.spare = member->profile.slots});
+    peer->load_number = 0;  // A profile that outranks a twin's has its boot number, and not its count.
     peer->member = member;
     study_profile(*peer);
     return;
@@ -75,9 +71,10 @@ void View::learn(const MemberPtr& member, bool needed) {
 }
 
 bool View::merge(const Hint& hint) {
+  if (hint.node == context_.self()) return version_of(hint) <= version_of(context_.identity.profile());
   Peer* peer = edit(hint.node);
   const auto lost = peer == nullptr ? gone_.find(hint.node) : gone_.end();
-  if (peer == nullptr && lost == gone_.end()) return live_.size() >= limits::view || hint.node == context_.self();
+  if (peer == nullptr && lost == gone_.end()) return live_.size() >= limits::view;
   const Peer& known = peer != nullptr ? *peer : lost->second.peer;
   if (version_of(hint) != version_of(known)) return version_of(hint) < version_of(known);
 

@@ -17,6 +17,7 @@ namespace potluck::host {
 namespace {
 
 constexpr std::uint16_t usual_port = 7656;
+constexpr Duration longest_introduction = 1s;
 constexpr ClientId no_client{0};
 
 sodium::Key load_seed(const Home& home) {
@@ -62,13 +63,26 @@ class Daemon {
         settings_.allow_unconfined ? "other people's too" : "so this node runs only its own jobs; see docs/sandbox.md");
   }
 
-  void run() {
+  // It is ready once the peers that it calls first have answered, since they may turn it away.
+  void run(std::function<void()> on_ready) {
+    on_ready_ = std::move(on_ready);
+    ready_timer_ = loop_.after(longest_introduction, [this] { become_ready(); });
     log_.write(sprint("started as {} ({})", printable(node_.self().profile.name), to_string(node_.self().id)));
     loop_.run();
     log_.write("stopped");
   }
 
  private:
+  // Opened for an `invite` or `join`, and kept only if that succeeds.
+  struct FirstPort {
+    ClientId client;
+    Address bound;
+  };
+
+  void become_ready() {
+    if (on_ready_) std::exchange(on_ready_, nullptr)();
+  }
+
   EventSink sink() {
     return [this](Event event) { tell(std::move(event)); };
   }
@@ -89,12 +103,13 @@ class Daemon {
     node_.settle(now());
     Effects effects;
     node_.take_effects(effects);
+    for (const std::string& line : effects.log) log_.write(line);
     runners_.apply(effects.slots);
     network_.apply(std::move(effects.links));
     disk_.apply(std::move(effects.store));
     disk_.apply(std::move(effects.files));
     for (const ClientReply& reply : effects.replies) answer(reply.client, reply.reply);
-    for (const std::string& line : effects.log) log_.write(line);
+    if (on_ready_ && !network_.awaits_an_answer()) become_ready();
     if (effects.exit) loop_.stop();
 
     if (const auto wake = node_.next_wake(); wake && wake != wake_at_) {
@@ -149,8 +164,13 @@ class Daemon {
 
   void answer(ClientId client, const Reply& reply) {
     if (first_port_ && first_port_->client == client) {
-      conclude_first_port(first_port_->bound, !std::holds_alternative<Refusal>(reply.body));
+      conclude_first_port(*std::exchange(first_port_, std::nullopt), reply);
+    } else {
+      send_reply(client, reply);
     }
+  }
+
+  void send_reply(ClientId client, const Reply& reply) {
     if (const auto found = clients_.find(client); found != clients_.end()) found->second->write(frame(encode(reply)));
   }
 
@@ -171,22 +191,25 @@ class Daemon {
     first_port_ = {client, bound};
   }
 
-  void conclude_first_port(const Address& bound, bool needed) {
-    if (needed) {
-      log_.write("listening on " + to_string(bound));
-      home_.write_settings(text_ = config::merged(text_, {{"listen", {to_string(bound)}}}));
-    } else {
+  void conclude_first_port(const FirstPort& port, const Reply& reply) {
+    if (std::holds_alternative<Refusal>(reply.body)) {
       network_.stop_listening();
       tell(event::Listening{});
+      send_reply(port.client, reply);
+      return;
     }
-    first_port_.reset();
+    log_.write("listening on " + to_string(port.bound));
+    text_ = config::merged(text_, {{"listen", {to_string(port.bound)}}});
+    settings_writer_ = Loop::worker();
+    settings_writer_->submit([this, text = text_, client = port.client, reply] {
+      try {
+        home_.write_settings(text);
+        loop_.post([this, client, reply] { send_reply(client, reply); });
+      } catch (...) {
+        loop_.post([failure = std::current_exception()] { std::rethrow_exception(failure); });
+      }
+    });
   }
-
-  // Opened for an `invite` or `join`, and kept only if that succeeds.
-  struct FirstPort {
-    ClientId client;
-    Address bound;
-  };
 
   const Home& home_;
   const Log& log_;
@@ -206,10 +229,13 @@ class Daemon {
   std::map<ClientId, StreamPtr> clients_;
   ClientId last_client_ = no_client;
   std::optional<FirstPort> first_port_;
+  std::function<void()> on_ready_;
+  ActivityPtr ready_timer_;
   bool settling_ = false;
   std::optional<Instant> wake_at_;
   ActivityPtr wake_timer_;
   std::vector<ActivityPtr> idle_timers_;
+  std::unique_ptr<Worker> settings_writer_;
 };
 
 // Names the running node, for as long as there is one.
@@ -250,8 +276,7 @@ void run_daemon(const Home& home, const config::SettingsText& settings, bool log
   try {
     Daemon daemon(home, settings, log);
     if (!daemon.warning().empty()) log.write(daemon.warning());
-    on_ready(daemon.warning());
-    daemon.run();
+    daemon.run([&] { on_ready(daemon.warning()); });
   } catch (const std::exception& error) {
     log.write(sprint("stopped: {}", error.what()));
     throw;

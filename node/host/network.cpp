@@ -3,6 +3,7 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 
+#include <algorithm>
 #include <set>
 
 #include "node/host/addresses.hpp"
@@ -40,6 +41,11 @@ void Network::apply(std::vector<LinkEffect> effects) {
       dial(*order);
     } else if (const auto* hangup = std::get_if<Hangup>(&effect)) {
       hang_up(hangup->link);
+      if (hangup->twin) {
+        throw std::runtime_error(
+            "another machine is running with this node's key, so this home is a copy; give this machine a new home, "
+            "and `potluck join` with that");
+      }
     } else if (auto& transmit = std::get<Transmit>(effect); links_.contains(transmit.link)) {
       Link& link = links_.at(transmit.link);
       written.insert(transmit.link);
@@ -51,6 +57,13 @@ void Network::apply(std::vector<LinkEffect> effects) {
     }
   }
   for (const LinkId id : written) flush(id);
+}
+
+bool Network::awaits_an_answer() const {
+  return std::ranges::any_of(links_, [](const auto& entry) {
+    const Link& link = entry.second;
+    return !link.accepted && !link.answered && !link.hung_up;
+  });
 }
 
 void Network::dial(const Dial& dial) {
@@ -104,7 +117,10 @@ void Network::receive(LinkId id, std::string_view& received) {
                      tell_(event::LinkOpened{id, opened.remote, std::move(opened.greeting), link.remote});
                    },
                    [&](Channel::Piece&) { tell_(event::LinkPiece{id}); },
-                   [&](Channel::Whole& whole) { tell_(event::LinkMessage{id, std::move(whole.message)}); },
+                   [&](Channel::Whole& whole) {
+                     link.answered = true;
+                     tell_(event::LinkMessage{id, std::move(whole.message)});
+                   },
                    [](auto&) {},
                },
                step);

@@ -23,13 +23,18 @@ class Network {
   void stop_listening() { listener_.reset(); }
   [[nodiscard]] bool listening() const { return listener_ != nullptr; }
 
+  // Throws if this node has to stop, because another machine had its key first.
   void apply(std::vector<LinkEffect> effects);
+
+  // Whether somebody whom this node has called has yet to say anything.
+  [[nodiscard]] bool awaits_an_answer() const;
 
  private:
   struct Link {
     std::string remote;
     bool accepted = false;
     bool open = false;
+    bool answered = false;
     bool hung_up = false;
     ActivityPtr dialling;
     ActivityPtr deadline;

@@ -119,7 +119,7 @@ TEST_CASE("a killed node is listed as gone, and as up when it is back at another
   CHECK(story.starts_per_node(job).size() == 6);
 }
 
-TEST_CASE("halves reunite after an hour apart") {
+TEST_CASE("M3: halves reunite after an hour apart") {
   Story story(12, {});
   story.partition({0, 1, 2, 3, 4, 5}, {6, 7, 8, 9, 10, 11});
   story.run_for(1h);
@@ -128,6 +128,111 @@ TEST_CASE("halves reunite after an hour apart") {
   story.run_for(2min);
   CHECK(story.nodes_up_seen_from(0) == 12);
   CHECK(story.nodes_up_seen_from(11) == 12);
+}
+
+TEST_CASE("M1: a node moves, another takes its address, and each is known by its key") {
+  Story story(4, {});
+  story.run_for(1min);
+  // Simulated machines cannot swap addresses, so node 1 moves, and lists node 2's address as its first.
+  story[1].stop(sim::Machine::Power::stopped);
+  story[1].port = 2;
+  story[1].start();
+  story[1].tell(event::Listening{{story[2].address(), story[1].address()}});
+  story.run_for(1s);
+  for (std::size_t node = 0; node < story.size(); ++node) CHECK(story.nodes_up_seen_from(node) == 4);
+
+  story[1].stop(sim::Machine::Power::stopped);  // From now on the others redial it, and reach node 2.
+  story.run_for(5min);
+  CHECK_CONTAINS(story.log_of(3), "another node has this address now");
+  for (const char* healthy : {"lost n0", "lost n3"}) CHECK_MESSAGE(!story.log_of(2).contains(healthy), story.log_of(2));
+  for (const std::size_t node : {0, 3}) CHECK_MESSAGE(!story.log_of(node).contains("lost n2"), story.log_of(node));
+}
+
+TEST_CASE("M4: a node that reaches only some peers gets nobody dropped") {
+  Story story(8, {});
+  story.partition({7}, {0, 1, 2, 3});
+  const JobId job = story.submit(7, 200, 5s);
+  story.finish(job);
+  story.run_for(5min);
+  CHECK_CONTAINS(story.log_of(7), "lost n");
+  for (const std::size_t node : {4, 5, 6}) {
+    CHECK_MESSAGE(!story.log_of(node).contains("lost"), story.log_of(node));
+    CHECK(story.nodes_up_seen_from(node) == 8);
+  }
+}
+
+TEST_CASE("M4: a starved node accuses nobody, and nobody else is dropped") {
+  Story story(6, {});
+  const JobId job = story.submit(0, 600, 1s);
+  for (int round = 0; round < 10; ++round) {
+    story.run_for(2s);
+    story[5].sleep();
+    story.run_for(8s);
+    story[5].start();
+  }
+  story.finish(job);
+  CHECK_CONTAINS(story.log_of(0), "lost n5");
+  for (std::size_t node = 0; node < story.size(); ++node) {
+    for (const std::string_view line : split(story.log_of(node), '\n'))
+      CHECK_MESSAGE(line.starts_with("lost") == line.starts_with("lost n5"), std::string(line));
+  }
+}
+
+TEST_CASE("C4: a node that sleeps for an hour rejoins, and accuses nobody") {
+  Story story(6, {});
+  story.submit(0, 60, 10s);
+  story.run_for(15s);
+  story[3].sleep();
+  story.run_for(1h);
+  CHECK(story.nodes_up_seen_from(0) == 5);
+  story[3].start();
+  story.run_for(2s);
+  for (const std::size_t node : {0, 3}) CHECK(story.nodes_up_seen_from(node) == 6);
+  story.run_for(5min);
+  CHECK_MESSAGE(!story.log_of(3).contains("lost"), story.log_of(3));
+}
+
+TEST_CASE("M6: once a copy has gone, the pool finds the first machine at its own address again") {
+  Story story(4, {});
+  const Member first = story[1].node().self();
+  Profile profile = first.profile;
+  ++profile.boot;
+  profile.addresses = {{"1", 9}};
+  const sim::StandInCrypto keys(testbed::stream_for(1, "keys", 1).next());
+  const Identity copy(keys, first.passport.chain, profile);
+  // The copy calls a node that has just lost its link with the first, and so cannot tell.
+  const LinkId link = story[2].node().accept_link();
+  story.partition({1}, {2});
+  story.run_for(3min);
+  story[2].tell(
+      event::LinkOpened{link, story[1].exchange_key(), encode(Greeting{.passport = copy.member()->passport}), ""});
+  story.run_for(1s);
+  story[2].tell(event::LinkClosed{link, "it closed the connection"});
+  story.heal();
+  story.run_for(10s);
+  CHECK_CONTAINS(story.log_of(1), "this node's key has also been in use at 1:9");
+
+  story[1].sleep();  // Only the others' memory of it is left to list.
+  story.run_for(3min);
+  for (const std::size_t node : {0, 2, 3}) {
+    const auto nodes = std::get<Survey>(story.ask(node, request::ListNodes{})).nodes;
+    CHECK(std::ranges::find(nodes, first.id, &NodeStatus::id)->profile.addresses == first.profile.addresses);
+  }
+}
+
+TEST_CASE("M6: of two machines with one key that meet, the one that started later stops") {
+  for (const Duration age : {Duration(1s), Duration(1h)}) {
+    Story story(2, {});
+    Node& node = story[1].node();
+    Greeting greeting = decode<Greeting>(node.greeting()).value();
+    greeting.life = successor(greeting.life);
+    greeting.age = age;
+    story[1].tell(event::LinkOpened{node.accept_link(), story[1].exchange_key(), encode(greeting), "there"});
+    Effects effects;
+    node.take_effects(effects);
+    CHECK_CONTAINS(join(effects.log, "\n"), "two machines have one key");
+    CHECK(std::get<Hangup>(effects.links.back()).twin == (age == 1h));
+  }
 }
 
 TEST_CASE("gossip carries load to nodes that have no link with its owner") {

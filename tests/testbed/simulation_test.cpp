@@ -115,7 +115,7 @@ TEST_CASE("giving up on a peer that was up and within reach is a false alarm, co
     });
   };
   const History history = std::move(simulation).run();
-  CHECK(history.suspicions.size() == 2);
+  CHECK(history.suspicions.size() == 1);  // The peer is told why, and accuses nobody in turn.
   CHECK(figure(history, "false_alarms") == 1);
   CHECK(history.violations.empty());
 }
