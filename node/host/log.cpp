@@ -8,6 +8,7 @@
 #include <spdlog/sinks/stdout_sinks.h>
 
 #include "protocol/limits.hpp"
+#include "protocol/text.hpp"
 
 namespace potluck::host {
 
@@ -25,7 +26,19 @@ std::string_view Log::without_time(std::string_view line) {
 }
 
 void Log::write(std::string_view line) const {
-  logger_->log(spdlog::level::info, spdlog::string_view_t(line.data(), line.size()));
+  if (waiting_bytes_ > limits::mib) {
+    ++dropped_;
+    return;
+  }
+  waiting_bytes_ += line.size();
+  writer_->submit([this, time = now().wall, dropped = std::exchange(dropped_, 0), text = std::string(line)] {
+    const auto put = [&](std::string_view words) {
+      logger_->log(time, {}, spdlog::level::info, spdlog::string_view_t(words.data(), words.size()));
+    };
+    if (dropped > 0) put("left out while the log could not be written: " + counted(dropped, "line"));
+    put(text);
+    waiting_bytes_ -= text.size();
+  });
 }
 
 }  // namespace potluck::host

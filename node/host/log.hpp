@@ -1,7 +1,10 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <string>
+
+#include "node/host/loop.hpp"
 
 namespace spdlog {
 class logger;
@@ -9,7 +12,8 @@ class logger;
 
 namespace potluck::host {
 
-// The node's log. It rotates, so it takes at most two megabytes.
+// The node's log. It rotates, so it takes at most two megabytes. A thread of its own writes it, and if that is
+// stuck, lines wait, up to a limit; any more are dropped and counted.
 class Log {
  public:
   Log(const std::string& file, bool also_to_stderr);
@@ -20,6 +24,9 @@ class Log {
 
  private:
   std::shared_ptr<spdlog::logger> logger_;
+  mutable std::atomic<std::size_t> waiting_bytes_ = 0;
+  mutable std::size_t dropped_ = 0;
+  std::unique_ptr<Worker> writer_ = Loop::worker();
 };
 
 }  // namespace potluck::host
