@@ -24,9 +24,10 @@ TEST_CASE("M6: a copy of a running node's home does not come up, and everybody s
       eventually([&] { return site.log_of(3).contains("stopped: another machine is running with this node's key"); }));
   CHECK(eventually([&] { return site.log_of(1).contains("two machines have one key"); }));
   CHECK(eventually([&] { return site.log_of(2).contains("this node's key has also been in use"); }));
-  const std::vector<Fields> nodes = site.json({"nodes", "--json"});
-  REQUIRE(nodes.size() == 2);
-  CHECK(nodes[1].at("name") == "n2");
+  CHECK(eventually([&] {
+    const std::vector<Fields> nodes = site.json({"nodes", "--json"});
+    return nodes.size() == 2 && nodes[1].at("name") == "n2" && nodes[1].at("state") == "up";
+  }));
 }
 
 TEST_CASE("C5: a node works on while its log cannot be written") {

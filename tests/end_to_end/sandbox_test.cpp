@@ -236,10 +236,12 @@ TEST_CASE("a --network task can read the resolver's settings, wherever their lin
         "nameserver 127.0.0.1");
 }
 
-TEST_CASE("tasks have a lower priority than their node, and the usual limit on descriptors") {
-  const Site site(1);
-  const std::string expected =
-      sprint("{}\n{}", std::min(getpriority(PRIO_PROCESS, 0) + 5, 19), host::descriptor_limit());
+TEST_CASE("tasks have a lower priority than their node, and the limit on descriptors that it started with") {
+  const Site site;
+  testbed::Invocation start = site.at(1, {"up", "--listen", "127.0.0.1:0", "--exit-when-idle", "5m"});
+  start.words.insert(start.words.begin(), {"prlimit", "--nofile=500:"});
+  testbed::output_of(start);
+  const std::string expected = sprint("{}\n500", std::min(getpriority(PRIO_PROCESS, 0) + 5, 19));
   CHECK(site.line({"run", "nice; ulimit -n"}) == expected);
   CHECK(site.line({"run", "--network", "--rerunnable", "nice; ulimit -n"}) == expected);
 }
