@@ -12,6 +12,17 @@
 namespace potluck::test {
 namespace {
 
+class Frozen {
+ public:
+  explicit Frozen(pid_t process) : process_(process) { REQUIRE(kill(process, SIGSTOP) == 0); }
+  Frozen(const Frozen&) = delete;
+  Frozen& operator=(const Frozen&) = delete;
+  ~Frozen() { kill(process_, SIGCONT); }
+
+ private:
+  pid_t process_;
+};
+
 TEST_CASE("M6: a copy of a running node's home does not come up, and everybody says why") {
   const Site site(2);
   site.line({"down"}, 2);
@@ -47,14 +58,13 @@ TEST_CASE("C5: a node answers while its launcher is stuck, however many runners 
   const std::string node = host::read_file(site.pool().home(1) + "/node.pid").value();
   const pid_t launcher = std::stoi(host::read_file(sprint("/proc/{0}/task/{0}/children", std::stoi(node))).value());
   REQUIRE(launcher > 1);
-  REQUIRE(kill(launcher, SIGSTOP) == 0);
   {
+    const Frozen frozen(launcher);
     const testbed::Process job(site.at(1, {"submit", "--repeat", "400", "true"}));
     CHECK(eventually([&] { return !job.out_so_far().empty(); }));
     const testbed::Process nodes(site.at(1, {"nodes", "--json"}));
     CHECK(eventually([&] { return nodes.out_so_far().contains("\"running\":400"); }));
   }
-  REQUIRE(kill(launcher, SIGCONT) == 0);
   CHECK(site.potluck({"wait", "last"}).status == 0);
 }
 
