@@ -1,6 +1,7 @@
 // The default. Work that cannot start here is shared out among peers believed idle. An idle node steals
 // half, near first, and leaves a standing request wherever it finds nothing, so an idle pool is silent
-// yet wakes at once. A small job that finds nobody idle is reserved at sampled sites.
+// yet wakes at once. A small job that finds nobody idle is reserved at sampled sites. In a job's tail,
+// idle nodes take copies of tasks that are slow to end.
 
 #include <boost/container/flat_set.hpp>
 
@@ -18,7 +19,6 @@ constexpr std::uint32_t small_job = 4;
 constexpr std::size_t first_sites = 2;
 constexpr std::size_t most_sites = 12;
 constexpr Duration widening_interval = 250ms;
-constexpr Duration blind_offer_interval = 1s;
 constexpr Duration least_steal_wait = 20ms;
 
 class Adaptive final : public Policy {
@@ -32,6 +32,9 @@ class Adaptive final : public Policy {
   }
 
   void on_request_lapsed(NodeId victim) override { standing_.erase(victim); }
+
+  [[nodiscard]] bool takes_tail_copies() const override { return true; }
+  [[nodiscard]] Duration patience_with_stranded() const override { return 1s; }
 
   void decide(const Situation& situation, Decision& decision) override {
     ++round_;
@@ -79,8 +82,6 @@ class Adaptive final : public Policy {
     }
     if (backlog.job->tasks <= small_job && spec.origin == situation.self.id) {
       reserve(situation, backlog, excess, state, decision);
-    } else if (!backlog.runnable) {
-      offer_blindly(situation, backlog, state, decision);
     }
   }
 
@@ -126,18 +127,6 @@ class Adaptive final : public Policy {
     decision.revisit_at(state.next_try);
     if (!widen && backlog.runnable) move.sites.push_back(situation.self.id);
     decision.moves.insert(decision.moves.end(), widen ? 1 : std::min(excess, backlog.queued), move);
-  }
-
-  // Tasks that cannot run here must not wait on gossip alone.
-  static void offer_blindly(const Situation& situation, const Backlog& backlog, JobState& state, Decision& decision) {
-    if (situation.now >= state.next_try) {
-      const Peer* peer =
-          pick_peer(situation, [&](const Peer& each) { return can_run(*each.member, backlog.job->spec); });
-      if (peer == nullptr) return;
-      decision.moves.emplace_back(Offer{peer->id, backlog.job->id(), (backlog.waiting() + 1) / 2});
-      state.next_try = situation.now + blind_offer_interval;
-    }
-    decision.revisit_at(state.next_try);
   }
 
   void steal(const Situation& situation, Decision& decision) {

@@ -96,6 +96,12 @@ class Policy {
 
   // If not, the node gives no work away and takes none, whatever other nodes' policies ask.
   [[nodiscard]] virtual bool shares() const { return true; }
+
+  // Whether slots that have nothing to do may be given copies of tasks that are slow to end elsewhere.
+  [[nodiscard]] virtual bool takes_tail_copies() const { return false; }
+
+  // Tasks that cannot start on this node, and have not moved for this long, are offered to peers at random.
+  [[nodiscard]] virtual Duration patience_with_stranded() const { return 30s; }
 };
 
 // Up to `count` distinct peers that satisfy `wanted`, in random order.

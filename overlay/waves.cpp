@@ -13,8 +13,11 @@ constexpr Duration wave_budget = 3s;
 Waves::Waves(Context& context, Links& links, const Neighbours& neighbours, Answerer answerer)
     : context_(context), links_(links), neighbours_(neighbours), answerer_(std::move(answerer)) {}
 
-void Waves::ask(const std::optional<JobRange>& jobs, Deliver deliver) {
-  const Wave wave{context_.new_request(), wave_budget, jobs};
+void Waves::announce(RosterPtr news) { start({.news = std::move(news)}, nullptr); }
+
+void Waves::start(Wave wave, Deliver deliver) {
+  wave.id = context_.new_request();
+  wave.budget = wave_budget;
   spread(wave, context_.self(), std::move(deliver));
   on_echo(context_.self(), {wave.id});
 }
@@ -25,7 +28,7 @@ void Waves::on_wave(NodeId peer, const Wave& wave) {
     return;
   }
   spread(wave, peer, [this, peer, id = wave.id](Survey survey) { links_.send(peer, Echo{id, std::move(survey)}); });
-  answerer_(wave.jobs, [this, id = wave.id](Survey own) { on_echo(context_.self(), {id, std::move(own)}); });
+  answerer_(wave, [this, id = wave.id](Survey own) { on_echo(context_.self(), {id, std::move(own)}); });
 }
 
 void Waves::spread(const Wave& wave, NodeId parent, Deliver deliver) {
@@ -35,7 +38,7 @@ void Waves::spread(const Wave& wave, NodeId parent, Deliver deliver) {
   gathering.awaited = neighbours_.all();
   gathering.awaited.erase(parent);
   // Each hop has less time than the one before, so that it answers before its parent gives up.
-  for (const NodeId peer : gathering.awaited) links_.send(peer, Wave{wave.id, budget * 7 / 8, wave.jobs});
+  for (const NodeId peer : gathering.awaited) links_.send(peer, Wave{wave.id, budget * 7 / 8, wave.jobs, wave.news});
   gathering.awaited.insert(context_.self());
   context_.agenda.after(budget, [this, id = wave.id] { finish(gatherings_.at(id)); });
   context_.agenda.after(2 * wave_budget, [this, id = wave.id] { gatherings_.erase(id); });
@@ -46,8 +49,8 @@ void Waves::on_echo(NodeId peer, Echo echo) {
   if (found == gatherings_.end() || found->second.awaited.erase(peer) == 0) return;
   Gathering& gathering = found->second;
   std::ranges::move(echo.survey.nodes, std::back_inserter(gathering.survey.nodes));
-  std::ranges::move(echo.survey.jobs, std::back_inserter(gathering.survey.jobs));
-  std::ranges::move(echo.survey.leads, std::back_inserter(gathering.survey.leads));
+  std::ranges::move(echo.survey.sightings, std::back_inserter(gathering.survey.sightings));
+  std::ranges::move(echo.survey.keepers, std::back_inserter(gathering.survey.keepers));
   if (gathering.awaited.empty()) finish(gathering);
 }
 

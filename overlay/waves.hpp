@@ -12,12 +12,13 @@ class Waves {
  public:
   using Deliver = std::function<void(Survey)>;
   // Gives this node's own answer, now or later.
-  using Answerer = std::function<void(const std::optional<JobRange>& jobs, Deliver)>;
+  using Answerer = std::function<void(const Wave&, Deliver)>;
 
   Waves(Context& context, Links& links, const Neighbours& neighbours, Answerer answerer);
 
   // The answers of all the other nodes that gave one in time.
-  void ask(const std::optional<JobRange>& jobs, Deliver deliver);
+  void ask(const std::optional<JobRange>& jobs, Deliver deliver) { start({.jobs = jobs}, std::move(deliver)); }
+  void announce(RosterPtr news);
 
   void on_wave(NodeId peer, const Wave& wave);
   void on_echo(NodeId peer, Echo echo);
@@ -30,6 +31,7 @@ class Waves {
     Deliver deliver;  // Empty once delivered; the entry stays a while to recognise the wave.
   };
 
+  void start(Wave wave, Deliver deliver);
   void spread(const Wave& wave, NodeId parent, Deliver deliver);
   static void finish(Gathering& gathering);
 

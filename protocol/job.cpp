@@ -79,6 +79,14 @@ std::optional<std::string> find_flaw(const JobSpec& spec) {
   return std::nullopt;
 }
 
+std::vector<Blob> blobs_of(const JobSpec& spec) {
+  std::vector<Blob> blobs;
+  for (const Shipment& shipment : spec.shipments) {
+    for (const File& file : shipment.files) append_blob(blobs, file.content);
+  }
+  return blobs;
+}
+
 bool can_run(const Member& node, const JobSpec& spec) {
   const Profile& profile = node.profile;
   const bool welcome = profile.takes_guests && (profile.allows_network || !spec.network);

@@ -130,6 +130,8 @@ std::uint32_t task_count(const JobSpec& spec);
 // What makes a description unusable, if anything. The functions of launch.hpp rely on this check.
 std::optional<std::string> find_flaw(const JobSpec& spec);
 
+std::vector<Blob> blobs_of(const JobSpec& spec);
+
 bool can_run(const Member& node, const JobSpec& spec);
 
 }  // namespace potluck

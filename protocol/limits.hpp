@@ -20,6 +20,7 @@ inline constexpr std::size_t path_depth = 128;
 inline constexpr std::uint32_t retries = 1000;
 inline constexpr std::uint32_t keepers = 3;
 inline constexpr std::size_t former_keepers = 16;
+inline constexpr std::size_t setbacks = 2 * std::size_t{retries};  // In a task's history.
 
 // Results
 inline constexpr std::uint64_t output_bytes = 1024 * mib;  // For stdout and for stderr.

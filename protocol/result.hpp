@@ -17,6 +17,40 @@ enum class Ending : std::uint8_t {
 };
 constexpr Ending last_of(Ending /*kind*/) { return Ending::lost; }
 
+enum class Grade : std::uint8_t { succeeded, failed, lost };
+constexpr Grade last_of(Grade /*kind*/) { return Grade::lost; }
+
+enum class Reign : std::uint64_t {};  // One unbroken spell of one lead. Random.
+
+// A task never gets two results with one stamp.
+struct Stamp {
+  Reign reign{};
+  std::uint32_t retried = 0;  // How often the job had been.
+  Grade grade{};
+  friend bool operator==(const Stamp&, const Stamp&) = default;
+};
+
+// An attempt that did not end its task.
+struct Setback {
+  // Where two keepers disagree, the later in this list is right.
+  enum class Cause : std::uint8_t {
+    node_died,  // Within a minute of the start, and not heard from since in that life.
+    node_lost,
+    node_left,
+    node_unfit,  // It failed on a node that fails whatever it takes.
+    failed,
+  };
+
+  Attempt attempt{};
+  NodeId node;
+  std::string node_name;
+  std::uint64_t boot = 0;
+  WallTime when{};
+  Cause cause{};
+  std::string detail;  // How it failed.
+};
+constexpr Setback::Cause last_of(Setback::Cause /*kind*/) { return Setback::Cause::failed; }
+
 struct Result {
   Task task{};
   Attempt attempt{};
@@ -33,9 +67,21 @@ struct Result {
   Content err;
   std::vector<File> files;  // All that it made or changed.
   Ending ending{};
+  Stamp stamp;  // The lead fills in these two.
+  std::vector<Setback> history;
 
   [[nodiscard]] bool succeeded() const { return exit_code == 0 && problem.empty(); }
+  [[nodiscard]] Grade grade() const;
+  [[nodiscard]] Duration run_time() const;
 };
+
+std::string_view to_string(Grade grade);
+
+// "exit code 3", "killed by SIGSEGV", or the problem. Empty for a success.
+std::string cause_of_failure(const Result& result);
+
+// The result of a failed attempt, as an entry in its task's history.
+Setback setback_of(const Result& result, Setback::Cause cause);
 
 std::vector<Blob> blobs_of(const Result& result);
 
@@ -68,13 +114,15 @@ struct Tally {
   NodeId node;
   std::string name;
   std::uint32_t tasks = 0;
+  std::uint32_t failed = 0;  // Of those.
+  Duration work{};           // On the others.
 };
 
 struct JobStatus {
   JobId id{};
   Bytes name;
   JobState state{};
-  NodeId lead;
+  NodeId lead;                       // Or, of a job that is over, whichever keeper answered.
   std::vector<std::string> keepers;  // Names, the lead's first.
   WallTime submitted{};
   WallTime finished{};
@@ -85,6 +133,9 @@ struct JobStatus {
   std::vector<Tally> tallies;  // In order of node.
   std::string obstacle;        // Why no known node can run it, if none can.
   JobMeasures measures;
+  std::uint32_t lost = 0;  // Of the failed.
+  std::uint32_t retried = 0;
+  std::uint32_t copies = 0;  // Keepers that are known to have it, in the answer to a submission.
 
   [[nodiscard]] std::uint32_t ended() const { return succeeded + failed; }
   [[nodiscard]] bool over() const { return state != JobState::waiting && state != JobState::running; }

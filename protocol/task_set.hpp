@@ -59,4 +59,15 @@ class TaskSet {
   std::uint32_t size_ = 0;
 };
 
+// Visits the entries of a map by task that concern `tasks`, as iterators. The visitor may erase its own.
+template <class Map, class Visit>
+void for_each_among(Map& map, const TaskSet& tasks, Visit visit) {
+  if (map.empty()) return;
+  for (const TaskSet::Range range : tasks.ranges()) {
+    for (auto entry = map.lower_bound(Task{range.begin}); entry != map.end() && entry->first < Task{range.end};) {
+      visit(entry++);
+    }
+  }
+}
+
 }  // namespace potluck

@@ -21,6 +21,11 @@ struct Now {
   WallTime wall;
 };
 
+// Never negative: clocks jump, and a peer may send any numbers at all.
+inline Duration time_between(WallTime earlier, WallTime later) {
+  return earlier < WallTime{} || later < earlier ? 0s : later - earlier;
+}
+
 inline double to_seconds(Duration duration) { return std::chrono::duration<double>(duration).count(); }
 inline Duration to_duration(double seconds) {
   return std::chrono::round<Duration>(std::chrono::duration<double>(seconds));

@@ -15,6 +15,7 @@ namespace {
 constexpr Duration progress_interval = 200ms;
 constexpr Duration quiet_interval = 2s;
 constexpr std::uint32_t troubles_shown = 20;
+constexpr std::uint32_t most_remembered = 1U << 24U;  // Beyond that, any second result counts as another attempt's.
 
 // Passes on all but the first `skip` bytes.
 void print_from(const host::Folder& folder, const Content& content, std::uint64_t skip,
@@ -40,23 +41,6 @@ std::string shipments_in_words(const JobSpec& spec) {
 
 }  // namespace
 
-Progress read_progress(Client& client, const JobStatus& job, const request::Follow& request) {
-  auto progress = client.ask<Progress>(request, job.lead);
-  for (const Result& result : progress.results) {
-    if (result.task < Task{1} || result.task > Task{job.tasks}) throw std::runtime_error("the job's ledger is damaged");
-  }
-  return progress;
-}
-
-std::vector<Blob> printed_blobs(std::span<const Result> results) {
-  std::vector<Blob> blobs;
-  for (const Result& result : results) {
-    append_blob(blobs, result.out);
-    append_blob(blobs, result.err);
-  }
-  return blobs;
-}
-
 Attachment::Attachment(Client& client, const Options& options, const JobSpec& spec, JobStatus job)
     : client_(client),
       options_(options),
@@ -69,23 +53,19 @@ Attachment::Attachment(Client& client, const Options& options, const JobSpec& sp
 
 int Attachment::follow() {
   const bool shows_progress = progress_is_visible() && !options_.quiet && !spec_.live;
-  request::Follow request{.job = job_.id,
-                          .order = options_.keep_order ? request::Order::unbroken : request::Order::arrival,
-                          .limit = limits::tasks,
-                          .patience = shows_progress ? progress_interval : quiet_interval};
-  while (!job_.over() || taken_ < job_.ended()) {
+  request_ = {.job = job_.id,
+              .order = options_.keep_order ? request::Order::unbroken : request::Order::arrival,
+              .limit = limits::tasks,
+              .patience = shows_progress ? progress_interval : quiet_interval};
+  for (bool more = true; more;) {
     if (!job_.obstacle.empty() && std::exchange(obstacle_, job_.obstacle) != job_.obstacle) {
       say("waiting: " + printable(obstacle_));
     }
-    request.seen = seen_;
-    Progress progress = read_progress(client_, job_, request);
-    if (job_.over() && progress.results.empty()) throw std::runtime_error("the job's ledger lacks results");
+    Progress progress = next_progress();
+    const bool stuck = job_.over() && progress.status.over() && progress.more && progress.results.empty();
+    if (stuck && job_.retried == progress.status.retried) throw std::runtime_error("the job's ledger lacks results");
     job_ = std::move(progress.status);
-    request.cursor = progress.cursor;
-
-    std::vector<Blob> blobs;
-    for (const Result& result : progress.results) std::ranges::copy(blobs_of(result), std::back_inserter(blobs));
-    client_.fetch(job_, std::move(blobs));
+    more = progress.more || !job_.over();
     print_live(progress.live);
     for (const Result& result : progress.results) take(result);
     flush();
@@ -96,9 +76,44 @@ int Attachment::follow() {
   return job_.state == JobState::succeeded ? success : failure;
 }
 
+// Holds out while the node restarts, and for as long as no keeper is within reach.
+Progress Attachment::next_progress() {
+  std::optional<Patience> patience;
+  for (bool told = false;;) {
+    try {
+      return read_progress(client_, job_, request_, Contents::all);
+    } catch (const OutOfReach& error) {
+      if (!patience) patience.emplace(Duration::max());
+      if (patience->spent() > quiet_interval * 4 && !std::exchange(told, true))
+        say(sprint("waiting: {}", error.what()));
+      patience->pause();
+    } catch (const NodeGone&) {
+      say(sprint("the node has stopped; waiting up to {} for it to start again", describe(restart_patience)));
+      if (!client_.reconnect()) throw;
+    }
+  }
+}
+
+// Two leads that could not reach each other may each have accepted a result of one task.
+bool Attachment::is_new(const Result& result) {
+  const auto origin = static_cast<std::uint32_t>(result.node.low ^ std::to_underlying(result.attempt) ^
+                                                 static_cast<std::uint64_t>(result.started.time_since_epoch().count()));
+  const std::uint32_t number = std::to_underlying(result.task);
+  if (number < most_remembered && number >= origins_.size()) origins_.resize(number + 1);
+  const bool same = number < origins_.size() && std::exchange(origins_[number], origin) == origin;
+  if (taken_.contains(result.task) && same) return false;
+  if (taken_.contains(result.task)) {
+    say(sprint("{}: the job now has another attempt's result for it, so here it is again",
+               task_in_words(spec_, result.task)));
+  }
+  taken_.add(result.task);
+  return true;
+}
+
 void Attachment::take(const Result& result) {
   throw_if_interrupted();
-  ++taken_;
+  request_.taken.put(result.task, result.stamp);
+  if (!is_new(result)) return;
   delivery_.deliver(result);  // First, so that whoever reads the output finds the files.
   print_output(result);
   report_trouble(result);
@@ -135,11 +150,12 @@ void Attachment::report_trouble(const Result& result) {
   // `exec` passes the exit code on, and needs no words for it.
   const bool failed = spec_.live ? !result.problem.empty() || !result.signal.empty() : !result.succeeded();
   if (!failed && result.remark.empty()) return;
+  if (result.ending == Ending::unstartable && std::exchange(missing_program_, result.problem) == result.problem) return;
   if (++troubles_ == troubles_shown + 1)
     say(sprint("and more; `potluck results {}` lists them all", to_string(job_.id)));
   if (troubles_ > troubles_shown) return;
   const std::string task = task_in_words(spec_, result.task);
-  if (failed) say(sprint("{} failed on {}: {}", task, printable(result.node_name), cause_of_failure(result)));
+  if (failed) say(task + " " + failure_in_words(result));
   if (!result.remark.empty()) say(sprint("{}: {}", task, printable(result.remark)));
 }
 
@@ -155,10 +171,16 @@ void Attachment::update_progress() {
 
 void Attachment::summarise() const {
   const std::string id = to_string(job_.id);
-  if (job_.state == JobState::cancelled || (!options_.quiet && !spec_.live)) {
-    say(sprint("job {} {} after {}: {}", id, job_.state == JobState::cancelled ? "cancelled" : "ended",
+  const bool cut_short = job_.state == JobState::cancelled || job_.ended() < job_.tasks;
+  if (cut_short || (!options_.quiet && !spec_.live)) {
+    say(sprint("job {} {} after {}: {}", id,
+               job_.state == JobState::cancelled ? "cancelled"
+               : cut_short                       ? "stopped by --max-fails"
+                                                 : "ended",
                describe(job_.finished - job_.submitted), counts_in_words(job_)));
   }
+  if (job_.lost > 0)
+    say(sprint("whether a lost task ran is unknown; if another start does no harm, `potluck retry {}`", id));
   if (!options_.quiet && !spec_.live) {
     if (!job_.tallies.empty()) say("tasks per node: " + tallies_in_words(job_));
     if (!spec_.shipments.empty()) say(shipments_in_words(spec_));

@@ -3,17 +3,11 @@
 
 #include <deque>
 
-#include "node/cli/client.hpp"
 #include "node/cli/delivery.hpp"
 #include "node/cli/options.hpp"
+#include "node/cli/reading.hpp"
 
 namespace potluck::cli {
-
-// Throws if the results do not belong to the job.
-Progress read_progress(Client& client, const JobStatus& job, const request::Follow& request);
-
-// The stored parts of stdout and stderr.
-std::vector<Blob> printed_blobs(std::span<const Result> results);
 
 class Attachment {
  public:
@@ -26,6 +20,8 @@ class Attachment {
   [[nodiscard]] int task_status() const { return task_status_; }
 
  private:
+  Progress next_progress();
+  bool is_new(const Result& result);
   void take(const Result& result);
   void print_output(const Result& result);
   void print_live(const LiveOutput& live);
@@ -39,8 +35,11 @@ class Attachment {
   const JobSpec& spec_;
   JobStatus job_;
   Delivery delivery_;
-  LiveOutput seen_;
-  std::uint32_t taken_ = 0;
+  request::Follow request_;
+  LiveOutput& seen_ = request_.seen;
+  TaskSet taken_;
+  std::vector<std::uint32_t> origins_;  // By task: a hash of the attempt that was delivered.
+  std::string missing_program_;
   std::uint32_t troubles_ = 0;
   int task_status_ = exec_failure;
   std::string obstacle_;

@@ -5,7 +5,9 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
+#include <thread>
 
 #include "config/bad_input.hpp"
 #include "node/cli/terminal.hpp"
@@ -47,29 +49,67 @@ void start_node(const Home& home, const config::SettingsText& settings) {
 
 }  // namespace
 
-Client::Client(const Home& home) : home_(home), socket_(home.connect_to_node()) {
-  if (!socket_) throw NodeGone(sprint("no node is running in {}; start it with `potluck up`", cited(home.path())));
-  folders_ = host::open_directory(AT_FDCWD, home.folders());
+bool Patience::pause() const {
+  if (spent() > limit_) return false;
+  std::this_thread::sleep_for(std::clamp<Duration>(spent() / 8, 10ms, 1s));
+  throw_if_interrupted();
+  return true;
 }
 
-Reply Client::exchange(const Request& request, std::optional<Duration> patience) {
-  if (host::send_frame(socket_.get(), encode(request))) {
-    const Instant deadline = patience ? host::now().instant + *patience : Instant::max();
-    // Only moving files should take long.
-    Instant remark_at =
-        std::holds_alternative<request::Fetch>(request.body) ? Instant::max() : host::now().instant + 15s;
-    for (pollfd watched{socket_.get(), POLLIN}; watched.revents == 0 && host::now().instant < deadline;) {
-      throw_if_interrupted();
-      if (host::now().instant > remark_at) {
-        say("still waiting for the node to answer; if it is stuck, `potluck down --now` stops it");
-        remark_at = Instant::max();
-      }
-      poll(&watched, 1, 250);
-      if (watched.revents == 0) continue;
-      if (const auto reply = host::receive_frame(socket_.get())) return decode<Reply>(*reply).value_or(Reply{});
-    }
+Client::Client(const Home& home) : home_(home) { connect(); }
+
+void Client::connect() {
+  socket_ = home_.connect_to_node();
+  if (!socket_) throw NodeGone(sprint("no node is running in {}; start it with `potluck up`", cited(home_.path())));
+  // Under the same number, since `folder` has given that out. A node that sets its database aside makes a new one.
+  host::Fd folders = host::open_directory(AT_FDCWD, home_.folders());
+  if (folders_) {
+    host::check(dup3(folders.get(), folders_.get(), O_CLOEXEC), "open", home_.folders());
+  } else {
+    folders_ = std::move(folders);
   }
+}
+
+bool Client::reconnect() {
+  for (const Patience patience(restart_patience); !is_answering(home_);) {
+    if (!patience.pause()) return false;
+  }
+  socket_ = {};
+  try {
+    connect();
+  } catch (const NodeGone&) {
+    return true;  // It has stopped once more, as the next request will find.
+  }
+  return true;
+}
+
+bool Client::await_reply(Duration patience) {
+  const Instant deadline = host::now().instant + patience;
+  pollfd watched{socket_.get(), POLLIN};
+  while (watched.revents == 0 && host::now().instant < deadline) {
+    throw_if_interrupted();
+    poll(&watched, 1, 250);
+  }
+  return watched.revents != 0;
+}
+
+Reply Client::receive() {
+  if (const auto reply = host::receive_frame(socket_.get())) return decode<Reply>(*reply).value_or(Reply{});
   throw NodeGone(sprint("the node has stopped; {} may say why", cited(home_.log_file())));
+}
+
+Reply Client::exchange(const Request& request) {
+  if (!socket_ || !host::send_frame(socket_.get(), encode(request))) {
+    throw NodeGone(sprint("the node has stopped; {} may say why", cited(home_.log_file())));
+  }
+  // Only moving files should take long.
+  for (bool remarked = std::holds_alternative<request::Fetch>(request.body); !await_reply(15s); remarked = true) {
+    if (remarked) continue;
+    say(std::holds_alternative<request::Submit>(request.body)
+            ? "still waiting for the job and its files to reach a second keeper"
+            : "still waiting for the node to answer; if it is stuck, `potluck down --now` stops it");
+  }
+  return receive();
 }
 
 JobStatus Client::find_job(const std::string& name) {
@@ -81,8 +121,7 @@ JobStatus Client::find_job(const std::string& name) {
     throw BadInput("no job has been submitted at this node yet; `potluck jobs` lists the pool's");
   if (found.empty())
     throw BadInput(
-        "no node that is up keeps a job {}; check the id with `potluck jobs`, or bring back the node where it was "
-        "submitted",
+        "no node that is up keeps a job {}; check the id with `potluck jobs`, or bring back one of its keepers",
         cited(name));
   if (found.size() > 1) {
     throw BadInput("{} could be {} or {}; type more of the id", cited(name), to_string(found[0].id),
@@ -92,7 +131,7 @@ JobStatus Client::find_job(const std::string& name) {
 }
 
 JobSpec Client::describe(const JobStatus& job) {
-  auto spec = decode<JobSpec>(ask<Signed>(request::Describe{job.id}, job.lead).body);
+  auto spec = decode<JobSpec>(ask_keeper<Signed>(job, request::Describe{job.id}).body);
   if (!spec || find_flaw(*spec) || task_count(*spec) != job.tasks)
     throw std::runtime_error("the job's description is damaged");
   return std::move(*spec);
@@ -108,7 +147,16 @@ std::vector<JobStatus> Client::stop_node(bool at_once) {
   host::check(getsockopt(socket_.get(), SOL_SOCKET, SO_PEERCRED, &node, &size), "identify the node");
   Reply reply;
   try {
-    reply = exchange({request::Shutdown{at_once}}, at_once ? 5s : 30s);
+    bool waits = host::send_frame(socket_.get(), encode(Request{request::Shutdown{at_once}}));
+    for (bool remarked = false; waits && !await_reply(5s); remarked = true) {
+      Client prober(home_);
+      waits = !at_once && host::send_frame(prober.socket_.get(), encode(Request{request::Identify{}})) &&
+              (prober.await_reply(25s) || await_reply(1ms));
+      if (waits && !remarked) {
+        say("waiting for tasks that cannot be moved, and for other nodes to take over; `potluck down --now` does not");
+      }
+    }
+    if (waits) reply = receive();
   } catch (const NodeGone&) {
     reply = {};
   }

@@ -16,6 +16,42 @@ class NodeGone : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// No node that could answer is within reach just now.
+class OutOfReach : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+inline constexpr Duration takeover_patience = 15s;
+inline constexpr Duration restart_patience = 60s;
+
+// Pauses between tries, ever longer.
+class Patience {
+ public:
+  explicit Patience(Duration limit) : limit_(limit) {}
+
+  [[nodiscard]] Duration spent() const { return host::now().instant - began_; }
+
+  // False, at once, if the limit has passed.
+  bool pause() const;  // NOLINT(modernize-use-nodiscard): one without a limit has no use for it.
+
+ private:
+  Duration limit_;
+  Instant began_ = host::now().instant;
+};
+
+// Tries again for as long as it may take another keeper to step in.
+template <class Try>
+auto hold_out(Try attempt) {
+  for (const Patience patience(takeover_patience);;) {
+    try {
+      return attempt();
+    } catch (const OutOfReach&) {
+      if (!patience.pause()) throw;
+    }
+  }
+}
+
 class Client {
  public:
   // Throws unless a node is running.
@@ -27,8 +63,17 @@ class Client {
     Reply reply = exchange({std::move(body), lead});
     if (auto* expected = std::get_if<Expected>(&reply.body)) return std::move(*expected);
     const auto* refusal = std::get_if<Refusal>(&reply.body);
+    if (refusal != nullptr && refusal->passing) throw OutOfReach(refusal->reason);
     throw std::runtime_error(refusal != nullptr ? refusal->reason : "the node is of another release; restart it");
   }
+
+  template <class Expected>
+  Expected ask_keeper(const JobStatus& job, const Request::Body& body) {
+    return hold_out([&] { return ask<Expected>(body, job.lead); });
+  }
+
+  // Waits for the node to start again. False if it does not in time.
+  bool reconnect();
 
   // By id, the start of one, or "last". Throws BadInput unless exactly one job matches.
   JobStatus find_job(const std::string& name);
@@ -38,11 +83,14 @@ class Client {
   void fetch(const JobStatus& job, std::vector<Blob> blobs);
   [[nodiscard]] host::Folder folder(JobId job) const { return {folders_.get(), job}; }
 
-  // Stops the node, by force if it does not answer. Returns its unfinished jobs.
+  // Stops the node, by force if it does not answer. Returns the jobs that no other keeper can carry on.
   std::vector<JobStatus> stop_node(bool at_once);
 
  private:
-  Reply exchange(const Request& request, std::optional<Duration> patience = std::nullopt);
+  void connect();
+  bool await_reply(Duration patience);
+  Reply receive();
+  Reply exchange(const Request& request);
 
   const host::Home& home_;
   host::Fd socket_;

@@ -23,6 +23,13 @@ int jobs(const Options& options);
 int status(const Options& options);
 int results(const Options& options);
 int logs(const Options& options);
+
+// control_commands.cpp
 int cancel(const Options& options);
+int retry(const Options& options);
+int remove_jobs(const Options& options);
+
+// why.cpp
+int why(const Options& options);
 
 }  // namespace potluck::cli

@@ -1,13 +1,13 @@
 #include <algorithm>
 
-#include "config/bad_input.hpp"
-#include "node/cli/attachment.hpp"
 #include "node/cli/commands.hpp"
 #include "node/cli/json.hpp"
+#include "node/cli/reading.hpp"
 #include "node/cli/terminal.hpp"
 #include "node/cli/wording.hpp"
 #include "protocol/launch.hpp"
 #include "protocol/limits.hpp"
+#include "protocol/text.hpp"
 #include "protocol/units.hpp"
 
 namespace potluck::cli {
@@ -25,10 +25,6 @@ std::string spread_in_words(const Spread& spread, const std::function<std::strin
                 in_words(spread.p99), in_words(spread.max));
 }
 
-std::vector<Result> ended_after(Client& client, const JobStatus& job, std::uint32_t task, std::uint32_t limit) {
-  return read_progress(client, job, {job.id, request::Order::task, task, limit}).results;
-}
-
 // Printed row by row, since a job may have more results than fit in memory.
 class ResultTable {
  public:
@@ -40,9 +36,11 @@ class ResultTable {
 
   void print_row(const Result& result, const JobSpec& spec) const {
     const std::string cause = cause_of_failure(result);
-    print_cells(std::to_string(std::to_underlying(result.task)), result.succeeded() ? "succeeded" : "failed",
-                printable(result.node_name), describe(result.finished - result.started),
+    print_cells(std::to_string(std::to_underlying(result.task)), to_string(result.grade()), printable(result.node_name),
+                describe(result.run_time()),
                 printable(join(values_of(spec, result.task), " ")) + (cause.empty() ? "" : "  (" + cause + ")"));
+    for (const Setback& setback : result.history)
+      print(sprint("{:<{}}  {}\n", "", task_width_, setback_in_words(setback)));
   }
 
  private:
@@ -66,7 +64,7 @@ int jobs(const Options& options) {
     return success;
   }
   std::vector<std::vector<std::string>> rows{
-      {"ID", "STATE", "TASKS", "SUCCEEDED", "FAILED", "RUNNING", "SUBMITTED", "KEEPER", "NAME"}};
+      {"ID", "STATE", "TASKS", "SUCCEEDED", "FAILED", "RUNNING", "SUBMITTED", "KEEPERS", "NAME"}};
   for (const JobStatus& job : found) {
     rows.push_back({to_string(job.id), std::string(to_string(job.state)), std::to_string(job.tasks),
                     std::to_string(job.succeeded), std::to_string(job.failed), std::to_string(job.running),
@@ -112,9 +110,9 @@ int results(const Options& options) {
   const ResultTable table(job);
   if (!options.json) table.print_heading();
   for (std::uint32_t last = 0;;) {
-    const std::vector<Result> page = ended_after(client, job, last, limits::tasks);
+    const std::vector<Result> page =
+        ended_after(client, job, last, limits::tasks, options.json ? Contents::printed : Contents::none);
     if (page.empty()) return success;
-    if (options.json) client.fetch(job, printed_blobs(page));
     for (const Result& result : page) {
       options.json ? print(to_json(result, spec, client.folder(job.id))) : table.print_row(result, spec);
     }
@@ -124,19 +122,16 @@ int results(const Options& options) {
 
 int logs(const Options& options) {
   const Home home(options.home);
-  const std::uint32_t task = parse_count(options.task, "TASK", 1, limits::tasks);
   Client client(home);
   const JobStatus job = client.find_job(options.jobs.at(0));
-  if (task > job.tasks)
-    throw BadInput("job {} has {}, so there is no task {}", to_string(job.id), counted(job.tasks, "task"), task);
-  const std::vector<Result> found = ended_after(client, job, task - 1, 1);
+  const std::uint32_t task = parse_task(options.task, job);
+  const std::vector<Result> found = ended_after(client, job, task - 1, 1, Contents::printed);
   if (found.empty() || found.front().task != Task{task}) {
     say(job.over()
             ? sprint("task {} was cancelled, so it has no output", task)
             : sprint("task {} has not ended yet; `potluck wait {}` prints its output then", task, to_string(job.id)));
     return failure;
   }
-  client.fetch(job, printed_blobs(found));
   const host::Folder folder = client.folder(job.id);
   if (options.json) {
     print(to_json(found.front(), client.describe(job), folder));
@@ -144,24 +139,7 @@ int logs(const Options& options) {
   }
   folder.read(found.front().out, print);
   folder.read(found.front().err, print_error_stream);
-  if (!found.front().succeeded()) say(sprint("task {} failed: {}", task, cause_of_failure(found.front())));
-  return success;
-}
-
-int cancel(const Options& options) {
-  const Home home(options.home);
-  Client client(home);
-  std::vector<JobStatus> found;
-  found.reserve(options.jobs.size());
-  for (const std::string& name : options.jobs) found.push_back(client.find_job(name));  // All or none.
-  for (JobStatus& job : found) {
-    const bool was_over = job.over();
-    job = client.ask<JobStatus>(request::Cancel{job.id}, job.lead);
-    const bool took_effect = !was_over && job.state == JobState::cancelled;
-    say(sprint("job {} {}: {}", to_string(job.id), took_effect ? "cancelled" : "had ended already",
-               counts_in_words(job)));
-  }
-  if (options.json) print(to_json(found));
+  if (!found.front().succeeded()) say(sprint("task {} {}", task, failure_in_words(found.front())));
   return success;
 }
 

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <array>
 
 #include "protocol/launch.hpp"
 #include "protocol/text.hpp"
@@ -48,8 +49,10 @@ Json value_of(const JobStatus& job) {
   value["tasks"] = job.tasks;
   value["succeeded"] = job.succeeded;
   value["failed"] = job.failed;
+  value["lost"] = job.lost;
   value["running"] = job.running;
   value["keepers"] = job.keepers;
+  value["retried"] = job.retried;
   value["submitted"] = time_of(job.submitted);
   value["finished"] = time_of(job.finished);
   value["obstacle"] = or_null(job.obstacle);
@@ -65,6 +68,19 @@ Json value_of(const JobStatus& job) {
     nodes.push_back({{"id", to_string(tally.node)}, {"name", tally.name}, {"tasks", tally.tasks}});
   }
   return value;
+}
+
+Json history_of(const std::vector<Setback>& setbacks) {
+  constexpr std::array outcomes{"node_died", "node_lost", "node_stopped", "node_unfit", "failed"};
+  Json history = Json::array();
+  for (const Setback& setback : setbacks) {
+    history.push_back({{"attempt", std::to_underlying(setback.attempt)},
+                       {"node", setback.node_name},
+                       {"outcome", outcomes.at(std::to_underlying(setback.cause))},
+                       {"problem", or_null(setback.detail)},
+                       {"finished", time_of(setback.when)}});
+  }
+  return history;
 }
 
 template <class Item>
@@ -89,6 +105,26 @@ std::string to_json(std::span<const NodeStatus> nodes) { return array_of(nodes);
 std::string to_json(const JobStatus& job) { return line_of(value_of(job)); }
 std::string to_json(std::span<const JobStatus> jobs) { return array_of(jobs); }
 
+std::string to_json(const Explanation& explanation, std::span<const std::string> reasons) {
+  Json value = value_of(explanation.status);
+  value["reasons"] = reasons;
+  Json& holders = value["holders"] = Json::array();
+  for (const Whereabouts& share : explanation.holders) {
+    holders.push_back({{"node", share.node_name},
+                       {"held", share.held},
+                       {"running", share.running},
+                       {"longest_s", to_seconds(share.longest)},
+                       {"trouble", or_null(share.trouble)}});
+  }
+  Json& troubled = value["unfinished"] = Json::array();
+  for (const Note& note : explanation.notes) {
+    troubled.push_back({{"task", std::to_underlying(note.task)},
+                        {"history", history_of(note.setbacks)},
+                        {"checkpoints", note.checkpoint ? note.checkpoint->generation : 0}});
+  }
+  return line_of(value);
+}
+
 std::string to_json(const Result& result, const JobSpec& spec, const host::Folder& folder) {
   const std::vector<Bytes> values = values_of(spec, result.task);
   Json value;
@@ -97,12 +133,13 @@ std::string to_json(const Result& result, const JobSpec& spec, const host::Folde
   if (!std::ranges::all_of(values, is_utf8)) {
     for (const Bytes& each : values) value["args_base64"].push_back(sodium::base64(each));
   }
-  value["state"] = result.succeeded() ? "succeeded" : "failed";
-  value["exit_code"] = result.exit_code;
+  value["state"] = to_string(result.grade());
+  value["exit_code"] = result.started == WallTime{} ? Json() : Json(result.exit_code);
   value["signal"] = or_null(result.signal);
   value["problem"] = or_null(result.problem);
   value["node"] = result.node_name;
   value["attempts"] = std::to_underlying(result.attempt);
+  value["history"] = history_of(result.history);
   value["started"] = time_of(result.started);
   value["finished"] = time_of(result.finished);
   add_output(value, "stdout", result.out, folder);

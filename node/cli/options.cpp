@@ -134,7 +134,7 @@ class Parser {
     add_job_options(run_app);
     add_attach_options(run_app);
 
-    CLI::App& submit_app = add(group, "submit", "The same, but only print the job's id once it is stored", submit);
+    CLI::App& submit_app = add(group, "submit", "The same, but only print the job's id once it is safe", submit);
     add_job_options(submit_app);
     add_json(submit_app);
 
@@ -155,17 +155,23 @@ class Parser {
     CLI::App& status_app = add(group, "status", "Show how a job stands", status);
     CLI::App& results_app = add(group, "results", "List a job's ended tasks", results);
     CLI::App& logs_app = add(group, "logs", "Print what one task printed", logs);
-    for (CLI::App* app : {&status_app, &results_app, &logs_app}) {
+    CLI::App& why_app = add(group, "why", "Say why a job, or one task, is where it is", why);
+    for (CLI::App* app : {&status_app, &results_app, &logs_app, &why_app}) {
       add_job_argument(*app);
       add_json(*app);
     }
     add_text(logs_app, "TASK", "", "The task's number, from 1", options_.task)->required();
-    CLI::App& cancel_app = add(group, "cancel", "Stop jobs; results so far are kept", cancel);
-    add_list(cancel_app, "JOB", "", "Ids, starts of ids, or `last`", options_.jobs)
-        ->required()
-        ->expected(1, -1)
-        ->allow_extra_args();
-    add_json(cancel_app);
+    add_text(why_app, "TASK", "", "The task's number, from 1", options_.task);
+    for (CLI::App* app :
+         {&add(group, "cancel", "Stop jobs; results so far are kept", cancel),
+          &add(group, "retry", "Run again the tasks that failed, were lost or were cancelled", retry),
+          &add(group, "rm", "Stop jobs, and delete their results and files from every keeper", remove_jobs)}) {
+      add_list(*app, "JOB", "", "Ids, starts of ids, or `last`", options_.jobs)
+          ->required()
+          ->expected(1, -1)
+          ->allow_extra_args();
+      add_json(*app);
+    }
   }
 
   void add_node_options(CLI::App& app) {
@@ -204,8 +210,8 @@ class Parser {
         ->allow_extra_args();
     add_node_options(join_app);
     add_json(add(group, "nodes", "List the pool's nodes", nodes));
-    add_switch(add(group, "down", "Hand in finished work, and stop the node", down), "--now", "Do not wait for anybody",
-               options_.at_once);
+    add_switch(add(group, "down", "Hand over work and ledgers, and stop the node", down), "--now",
+               "Do not wait for anybody", options_.at_once);
   }
 
   // Where the options of `app` end.

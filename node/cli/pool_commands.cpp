@@ -65,7 +65,7 @@ int down(const Options& options) {
   }
   const std::vector<JobStatus> unfinished = Client(home).stop_node(options.at_once);
   say(unfinished.empty() ? "the node has stopped"
-                         : sprint("the node has stopped; {} will resume at the next `potluck up`",
+                         : sprint("the node has stopped; with no other keeper, {} will resume at the next `potluck up`",
                                   counted(unfinished.size(), "unfinished job")));
   return success;
 }

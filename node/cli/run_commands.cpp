@@ -27,6 +27,15 @@ int follow(Attachment& attachment, JobId job) {
   }
 }
 
+JobStatus send(Submission& submission, Client& client) {
+  const JobStatus job = submission.send(client);
+  if (submission.spec().has_effects()) {
+    say("its tasks use the network, so none starts twice unasked, and they start only while this node is up; "
+        "--rerunnable lifts that");
+  }
+  return job;
+}
+
 // Submits and follows. An interruption cancels the job.
 int see_through(const Options& options, const Home& home, Submission& submission) {
   ensure_node(home);
@@ -34,15 +43,15 @@ int see_through(const Options& options, const Home& home, Submission& submission
   Client client(home);
   catch_interruptions();
   try {
-    const JobStatus submitted = submission.send(client);
+    const JobStatus submitted = send(submission, client);
     Attachment attachment(client, options, submission.spec(), submitted);
     const int outcome = follow(attachment, job);
     return submission.spec().live ? attachment.task_status() : outcome;
   } catch (const Interrupted& interruption) {
     // On a connection of its own, since the other may have a reply outstanding.
     Client canceller(home);
-    if (!canceller.ask<Survey>(request::FindJobs{{job, job}, request::Scope::latest}).jobs.empty()) {
-      canceller.ask<JobStatus>(request::Cancel{job});
+    for (const JobStatus& found : canceller.ask<Survey>(request::FindJobs{{job, job}, request::Scope::latest}).jobs) {
+      canceller.ask_keeper<JobStatus>(found, request::Cancel{job});
       if (interruption.signal != SIGPIPE) say(sprint("job {} cancelled", to_string(job)));
     }
     throw;
@@ -52,7 +61,8 @@ int see_through(const Options& options, const Home& home, Submission& submission
 int hand_over(const Options& options, const Home& home, Submission& submission) {
   ensure_node(home);
   Client client(home);
-  const JobStatus job = submission.send(client);
+  const JobStatus job = send(submission, client);
+  if (job.copies < 2) say("no other node keeps a copy of the job, so for now it depends on this one");
   print(options.json ? to_json(job) : to_string(job.id) + "\n");
   if (!job.obstacle.empty()) say("waiting: " + printable(job.obstacle));
   return success;

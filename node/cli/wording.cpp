@@ -1,6 +1,7 @@
 #include "node/cli/wording.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "protocol/launch.hpp"
 #include "protocol/text.hpp"
@@ -8,10 +9,18 @@
 
 namespace potluck::cli {
 
-std::string cause_of_failure(const Result& result) {
-  if (!result.problem.empty()) return printable(result.problem);
-  if (!result.signal.empty()) return "killed by " + printable(result.signal);
-  return result.exit_code == 0 ? "" : sprint("exit code {}", result.exit_code);
+std::string failure_in_words(const Result& result) {
+  const std::string where = result.node_name.empty() ? "" : " on " + printable(result.node_name);
+  return sprint("{}{}: {}", result.ending == Ending::lost ? "was lost" : "failed", where, cause_of_failure(result));
+}
+
+std::string setback_in_words(const Setback& setback) {
+  constexpr std::array<std::string_view, 5> causes{"the node died within a minute of the start", "the node was lost",
+                                                   "the node was stopped", "the node failed whatever it took",
+                                                   "failed"};
+  return sprint("attempt {} on {}: {}{}", std::to_underlying(setback.attempt), printable(setback.node_name),
+                causes.at(std::to_underlying(setback.cause)),
+                setback.detail.empty() ? "" : " (" + printable(setback.detail) + ")");
 }
 
 std::string task_in_words(const JobSpec& spec, Task task) {
@@ -22,7 +31,8 @@ std::string task_in_words(const JobSpec& spec, Task task) {
 
 std::string counts_in_words(const JobStatus& job) {
   std::string words = counted(job.succeeded, "task") + " succeeded";
-  if (job.failed > 0) words += sprint(", {} failed", job.failed);
+  if (job.failed > job.lost) words += sprint(", {} failed", job.failed - job.lost);
+  if (job.lost > 0) words += sprint(", {} lost", job.lost);
   if (job.running > 0) words += sprint(", {} running", job.running);
   const std::uint32_t rest = job.tasks - std::min(job.tasks, job.ended() + job.running);
   if (rest > 0) words += sprint(", {} {}", rest, job.over() ? "cancelled" : "waiting");

@@ -8,8 +8,11 @@
 
 namespace potluck::cli {
 
-// "exit code 3", "killed by SIGSEGV", or the problem. Empty for a success.
-std::string cause_of_failure(const Result& result);
+// "failed on n2: exit code 3", "is lost: ..."
+std::string failure_in_words(const Result& result);
+
+// "attempt 1 on n2: its node was lost"
+std::string setback_in_words(const Setback& setback);
 
 // "task 7 ('a.txt')"
 std::string task_in_words(const JobSpec& spec, Task task);

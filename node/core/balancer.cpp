@@ -7,6 +7,7 @@ namespace potluck {
 using balancing::Outcome;
 
 constexpr Duration rest_after_declining = 2s;
+constexpr Duration blind_offer_interval = 1s;
 
 void Balancer::decide(const Load& load) {
   if (queue_.closed()) return;
@@ -26,7 +27,28 @@ void Balancer::decide(const Load& load) {
                  decision);
   news_ = false;
   for (const balancing::Move& move : decision.moves) std::visit([this](const auto& each) { carry_out(each); }, move);
+  if (policy_.shares()) offer_stranded(decision);
   if (decision.again) context_.agenda.no_later_than(*decision.again, revisit_at_, [this] { news_ = true; });
+}
+
+// Such tasks must not wait on gossip alone, or on peers whose policies never ask.
+void Balancer::offer_stranded(balancing::Decision& decision) {
+  for (Holding* holding : std::vector(queue_.backlog())) {
+    if (holding->startable() || holding->queued.empty()) continue;
+    const Duration patience = policy_.patience_with_stranded();
+    if (context_.now() >= std::max(holding->since + patience, holding->offered_at + blind_offer_interval)) {
+      std::vector<NodeId> able;
+      for (const Peer& peer : view_.peers()) {
+        if (can_run(*peer.member, holding->job->spec)) able.push_back(peer.id);
+      }
+      if (able.empty()) continue;
+      holding->offered_at = context_.now();
+      courier_.send(*holding, {.to = able[context_.random.below(able.size())],
+                               .tasks = take(*holding, (holding->queued.size() + 1) / 2),
+                               .threshold = 1});
+    }
+    decision.revisit_at(std::max(holding->since + patience, holding->offered_at + blind_offer_interval));
+  }
 }
 
 void Balancer::carry_out(const balancing::Offer& offer) {

@@ -50,6 +50,7 @@ class Balancer {
     news_ = true;
     return policy_;
   }
+  void offer_stranded(balancing::Decision& decision);
   void carry_out(const balancing::Offer& offer);
   void carry_out(const balancing::Steal& steal);
   void carry_out(const balancing::Reserve& reserve);

@@ -9,10 +9,13 @@ void Claims::expect(std::optional<NodeId> holder, const TaskSet& tasks, Instant 
   if (const auto known = holder ? holders_.find(*holder) : holders_.end(); known != holders_.end()) {
     unconfirmed -= known->second.claimed;
   }
-  if (!unconfirmed.empty()) expected_.push_back({holder, std::move(unconfirmed), deadline});
+  if (unconfirmed.empty()) return;
+  expected_.insert(std::ranges::upper_bound(expected_, deadline, {}, &Expected::deadline),
+                   {holder, std::move(unconfirmed), deadline});
 }
 
-TaskSet Claims::update(NodeId holder, const Report& report, Instant hand_off_deadline) {
+TaskSet Claims::update(const MemberPtr& member, const Report& report, Instant now) {
+  const NodeId holder = member->id;
   TaskSet mentioned = report.claimed;
   for (const HandOff& hand_off : report.passed) mentioned += hand_off.tasks;
   for (Expected& expected : expected_) {
@@ -20,10 +23,11 @@ TaskSet Claims::update(NodeId holder, const Report& report, Instant hand_off_dea
   }
   std::erase_if(expected_, [](const Expected& expected) { return expected.tasks.empty(); });
 
-  const TaskSet before = std::move(holders_[holder].claimed);
-  holders_[holder] = {report.claimed, report.running, report.waiting, report.fault};
+  const TaskSet before = erase(holder);
+  holders_[holder] = {report.claimed, report.runs, now, report.waiting, report.fault, member};
+  waiting_ += report.waiting;
   trim(holder);
-  for (const HandOff& hand_off : report.passed) expect(hand_off.to, hand_off.tasks, hand_off_deadline);
+  for (const HandOff& hand_off : report.passed) expect(hand_off.to, hand_off.tasks, now + working_patience);
   return unclaimed(before - mentioned);
 }
 
@@ -32,13 +36,24 @@ void Claims::trim(NodeId holder) {
   if (found == holders_.end()) return;
   changed_.push_back(holder);
   found->second.claimed = found->second.claimed - done_;
-  if (found->second.claimed.empty()) holders_.erase(found);
+  if (found->second.claimed.empty()) erase(holder);
+}
+
+TaskSet Claims::erase(NodeId holder) {
+  const auto entry = holders_.extract(holder);
+  if (!entry) return {};
+  waiting_ -= entry.mapped().waiting;
+  return std::move(entry.mapped().claimed);
+}
+
+void Claims::clear() {
+  while (!holders_.empty()) erase(changed_.emplace_back(holders_.begin()->first));
+  expected_.clear();
 }
 
 TaskSet Claims::drop(NodeId holder) {
   changed_.push_back(holder);
-  TaskSet loose;
-  if (const auto entry = holders_.extract(holder)) loose = entry.mapped().claimed;
+  TaskSet loose = erase(holder);
   std::erase_if(expected_, [&](const Expected& expected) {
     if (expected.holder == holder) loose += expected.tasks;
     return expected.holder == holder;
@@ -66,30 +81,40 @@ std::optional<Instant> Claims::next_deadline() const {
   return expected_.front().deadline;
 }
 
-std::uint32_t Claims::running() const {
+TaskSet Claims::running() const {
   TaskSet running;
-  for (const auto& [node, holder] : holders_) running += holder.running;
-  return (running - done_).size();
+  for (const auto& [node, holder] : holders_) {
+    for (const Run& run : holder.runs) running.add(run.tasks.lowest());
+  }
+  return running - done_;
+}
+
+const Claims::Holder* Claims::find(NodeId node) const {
+  const auto found = holders_.find(node);
+  return found == holders_.end() ? nullptr : &found->second;
+}
+
+std::vector<NodeId> Claims::claimants(Task task) const {
+  std::vector<NodeId> nodes;
+  for (const auto& [node, holder] : holders_) {
+    if (holder.claimed.contains(task)) nodes.push_back(node);
+  }
+  for (const Expected& expected : expected_) {
+    if (expected.holder && expected.tasks.contains(task)) nodes.push_back(*expected.holder);
+  }
+  return nodes;
 }
 
 std::optional<Task> Claims::worth_copying(NodeId asker, std::uint32_t copies) const {
-  TaskSet candidates;
-  for (const auto& [node, holder] : holders_) {
-    if (holder.waiting > 0) return std::nullopt;
-    candidates += holder.running;
-  }
-  if (const auto own = holders_.find(asker); own != holders_.end()) candidates -= own->second.claimed;
-  for (const Expected& expected : expected_) {
-    if (expected.holder == asker) candidates -= expected.tasks;
-  }
+  if (any_waiting()) return std::nullopt;
   std::optional<Task> best;
-  std::ptrdiff_t fewest = copies;
-  for (const Task task : (candidates - done_).tasks()) {
-    const auto count =
-        std::ranges::count_if(holders_, [task](const auto& entry) { return entry.second.claimed.contains(task); }) +
-        std::ranges::count_if(expected_, [task](const Expected& expected) { return expected.tasks.contains(task); });
-    if (count < fewest) best = task;
-    fewest = std::min(fewest, count);
+  std::size_t fewest = copies;
+  for (const Task task : running().tasks()) {
+    const std::vector<NodeId> nodes = claimants(task);
+    if (nodes.size() >= fewest || std::ranges::find(nodes, asker) != nodes.end()) continue;
+    best = task;
+    fewest = nodes.size();
+    if (fewest == 1) break;
   }
   return best;
 }

@@ -6,7 +6,7 @@
 #include <map>
 #include <optional>
 
-#include "protocol/messages.hpp"
+#include "overlay/links.hpp"
 
 namespace potluck {
 
@@ -14,9 +14,13 @@ class Claims {
  public:
   struct Holder {
     TaskSet claimed;
-    TaskSet running;
+    std::vector<Run> runs;
+    Instant heard_at{};  // When the runs had their ages.
     std::uint32_t waiting = 0;
     std::string fault;
+    MemberPtr member;
+
+    [[nodiscard]] Duration age_of(const Run& run, Instant now) const { return run.age + (now - heard_at); }
   };
 
   explicit Claims(const TaskSet& done) : done_(done) {}
@@ -27,9 +31,12 @@ class Claims {
   // Without a node, the wait is for anybody.
   void expect(std::optional<NodeId> holder, const TaskSet& tasks, Instant deadline);
 
-  TaskSet update(NodeId holder, const Report& report, Instant hand_off_deadline);
+  TaskSet update(const MemberPtr& member, const Report& report, Instant now);
   TaskSet drop(NodeId holder);
   TaskSet expire(Instant now);
+
+  [[nodiscard]] TaskSet unclaimed(TaskSet tasks) const;
+  void clear();
 
   // Takes what is done off a holder's claim.
   void trim(NodeId holder);
@@ -38,7 +45,12 @@ class Claims {
   std::vector<NodeId> take_changed() { return std::exchange(changed_, {}); }
 
   [[nodiscard]] std::optional<Instant> next_deadline() const;
-  [[nodiscard]] std::uint32_t running() const;
+  [[nodiscard]] TaskSet running() const;  // The first of each run.
+  [[nodiscard]] bool any_waiting() const { return waiting_ > 0; }
+  [[nodiscard]] const Holder* find(NodeId node) const;
+
+  // Those that hold a task, and those that it is on its way to.
+  [[nodiscard]] std::vector<NodeId> claimants(Task task) const;
 
   // Once no task is waiting anywhere: the running one with the fewest copies, if under `copies`.
   [[nodiscard]] std::optional<Task> worth_copying(NodeId asker, std::uint32_t copies) const;
@@ -50,9 +62,10 @@ class Claims {
     Instant deadline;
   };
 
-  [[nodiscard]] TaskSet unclaimed(TaskSet tasks) const;
+  TaskSet erase(NodeId holder);
 
   const TaskSet& done_;
+  std::uint64_t waiting_ = 0;
   std::map<NodeId, Holder> holders_;
   std::vector<NodeId> changed_;
   std::deque<Expected> expected_;  // Earliest deadline first.

@@ -1,5 +1,7 @@
 #include "node/core/courier.hpp"
 
+#include "node/core/briefing.hpp"
+
 namespace potluck {
 namespace {
 
@@ -10,14 +12,6 @@ constexpr Duration rest_after_bounce = 200ms;
 constexpr Duration rest_while_troubled = 1s;
 
 }  // namespace
-
-std::vector<Repeat> repeats_among(const std::map<Task, Attempt>& repeats, const TaskSet& tasks) {
-  std::vector<Repeat> among;
-  for (const auto& [task, attempt] : repeats) {
-    if (tasks.contains(task)) among.push_back({task, attempt});
-  }
-  return among;
-}
 
 void Courier::send(Holding& holding, Parcel parcel) {
   const RequestId id = context_.new_request();
@@ -35,21 +29,22 @@ void Courier::transmit(RequestId id, Holding& holding, Sent& sent) {
   const Parcel& parcel = sent.parcel;
   Batch batch{
       .id = id, .answers = parcel.answers, .job = sent.job, .tasks = parcel.tasks, .threshold = parcel.threshold};
-  batch.repeats = parcel.copy ? std::vector{Repeat{parcel.tasks.lowest(), *parcel.copy}}
-                              : repeats_among(holding.repeats, parcel.tasks);
-  sent.described = holding.described_to.insert(parcel.to).second;
-  if (sent.described) {
-    const MemberPtr newest = view_.member(holding.lead->id);
-    batch.description = std::make_shared<const Description>(
-        Description{holding.job->signed_spec, (newest ? newest : holding.lead)->passport});
+  if (parcel.copy) {
+    batch.copy = true;
+    batch.repeats = {*parcel.copy};
+  } else {
+    for_each_among(holding.repeats, parcel.tasks, [&batch](auto entry) { batch.repeats.push_back(entry->second); });
   }
+  sent.described = holding.described_to.insert(parcel.to).second;
+  if (sent.described) batch.description = describe(*holding.job, *holding.origin);
+  if (holding.briefed.insert(parcel.to).second || sent.described) batch.roster = holding.roster;
   links_.send(parcel.to, std::move(batch));
 }
 
 Verdict Courier::receive(NodeId peer, const Batch& batch) {
   Holding* holding = open(batch);
   Verdict verdict = Verdict::declined;
-  if (holding == nullptr && !batch.description && !queue_.is_over(batch.job)) verdict = Verdict::undescribed;
+  if (holding == nullptr && !batch.description) verdict = Verdict::undescribed;
   if (holding != nullptr) holding->described_to.insert(peer);
   if (holding != nullptr && wants(*holding, batch)) {
     verdict = Verdict::accepted;
@@ -62,19 +57,20 @@ Verdict Courier::receive(NodeId peer, const Batch& batch) {
 
 Holding* Courier::open(const Batch& batch) {
   if (Holding* holding = queue_.find(batch.job)) return holding;
-  if (!batch.description || queue_.is_over(batch.job)) return nullptr;
-  const MemberPtr origin = view_.check(batch.description->origin);
-  const JobPtr job = origin ? check_job(batch.description->spec, *origin, context_.crypto) : nullptr;
-  return job && job->id() == batch.job ? &queue_.hold(job, origin) : nullptr;
+  if (!batch.description || !batch.roster || batch.roster->standing.job != batch.job) return nullptr;
+  if (batch.roster->standing.keepers.empty() || queue_.ending_of(batch.job) != nullptr) return nullptr;
+  const Brief brief = check(*batch.description, batch.roster, view_, context_.crypto);
+  return brief.job ? &queue_.hold(brief) : nullptr;
 }
 
 bool Courier::wants(const Holding& holding, const Batch& batch) const {
   const Member& self = *context_.identity.member();
+  const MemberPtr lead = lead_of(*holding.roster, view_);
   const bool lead_is_reachable =
-      links_.is_up(holding.lead->id) || !holding.lead->profile.addresses.empty() || !self.profile.addresses.empty();
+      links_.is_up(holding.lead()) || !self.profile.addresses.empty() || (lead && !lead->profile.addresses.empty());
   const bool has_room =
       batch.threshold == 0 || tasks_present(self, queue_.load()) < std::uint64_t{batch.threshold} * self.profile.slots;
-  return holding.startable() && !queue_.closed() && lead_is_reachable && has_room &&
+  return holding.startable() && !queue_.closed() && lead_is_reachable && has_room && !holding.roster->standing.over &&
          (batch.tasks - TaskSet::first(holding.job->tasks)).empty();
 }
 
@@ -97,7 +93,7 @@ void Courier::on_receipt(NodeId peer, const Receipt& receipt) {
 
 void Courier::on_peer_down(NodeId peer) {
   for (auto& [job, holding] : queue_.holdings()) {
-    if (peer != holding.lead->id) holding.described_to.erase(peer);
+    holding.described_to.erase(peer);
   }
   for (auto entry = sent_.begin(); entry != sent_.end();) {
     const auto current = entry++;
@@ -117,8 +113,7 @@ void Courier::conclude(RequestId id, bool accepted, Duration rest) {
       holding->held += back;
       queue_.put_back(*holding, back);
     } else if (to != context_.self()) {
-      for (const Repeat& gone : repeats_among(holding->repeats, tasks - holding->held))
-        holding->repeats.erase(gone.task);
+      for_each_among(holding->repeats, tasks - holding->held, [holding](auto entry) { holding->repeats.erase(entry); });
       holding->passed.push_back({to, std::move(tasks)});
       reporter_.changed(*holding);
     }

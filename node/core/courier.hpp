@@ -16,7 +16,7 @@ class Courier {
     TaskSet tasks;
     RequestId answers{};
     std::uint32_t threshold = 0;
-    std::optional<Attempt> copy;           // A further attempt at a task that stays where it is.
+    std::optional<Repeat> copy;            // A further attempt at a task that stays where it is.
     std::function<void(bool)> on_outcome;  // Whether it was accepted. May be empty.
   };
 
@@ -51,8 +51,5 @@ class Courier {
   Reporter& reporter_;
   std::map<RequestId, Sent> sent_;
 };
-
-// Those of `repeats` that concern `tasks`.
-std::vector<Repeat> repeats_among(const std::map<Task, Attempt>& repeats, const TaskSet& tasks);
 
 }  // namespace potluck

@@ -125,7 +125,12 @@ struct DropFolder {
   JobId job{};
 };
 
-using FileEffect = std::variant<ReadChunk, WriteChunk, AbandonTransfer, DropFolder>;
+struct DropBlob {
+  JobId job{};
+  Hash hash;
+};
+
+using FileEffect = std::variant<ReadChunk, WriteChunk, AbandonTransfer, DropFolder, DropBlob>;
 
 struct ClientReply {
   ClientId client{};

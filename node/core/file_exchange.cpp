@@ -12,22 +12,41 @@ constexpr std::size_t transfers_per_source = 64;
 
 }  // namespace
 
-void FileExchange::retain(JobId job, NodeId lead) {
-  Folder& folder = folders_[job];
-  ++folder.users;
-  folder.own = folder.own || lead == context_.self();
-}
-
 void FileExchange::release(JobId job) {
   Folder& folder = folders_.at(job);
   if (--folder.users > 0) return;
-  if (!folder.own) out_.emplace_back(DropFolder{job});
+  if (!folder.kept) drop_unless_kept(job);
   const std::map<Hash, RequestId> abandoned = std::move(folder.arriving);
   folders_.erase(job);
   for (const auto& [hash, id] : abandoned) {
     transfers_.at(id).wants.clear();
     finish(id, false);
   }
+}
+
+void FileExchange::drop_unless_kept(JobId job) {
+  journal_.read(SelectJobs{{job, job}, 1}, [this, job](const Rows& rows) {
+    const bool kept = !rows.jobs.empty() && !rows.jobs.front().standing.removed;
+    if (!kept && !folders_.contains(job)) out_.emplace_back(DropFolder{job});
+  });
+}
+
+void FileExchange::note_present(JobId job, const std::vector<Blob>& blobs) {
+  for (const Blob& blob : blobs) folders_.at(job).present.insert(blob.hash);
+}
+
+void FileExchange::pin(JobId job, const Checkpoint& checkpoint) {
+  if (checkpoint.content.stored) ++folders_.at(job).pins[checkpoint.content.hash];
+}
+
+void FileExchange::unpin(JobId job, const Checkpoint& checkpoint) {
+  const auto folder = folders_.find(job);
+  if (!checkpoint.content.stored || folder == folders_.end()) return;
+  const auto pins = folder->second.pins.find(checkpoint.content.hash);
+  if (pins == folder->second.pins.end() || --pins->second > 0) return;
+  folder->second.pins.erase(pins);
+  folder->second.present.erase(checkpoint.content.hash);
+  out_.emplace_back(DropBlob{job, checkpoint.content.hash});
 }
 
 void FileExchange::fetch(JobId job, NodeId from, const std::vector<Blob>& blobs, Callback callback) {

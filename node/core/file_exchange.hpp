@@ -8,6 +8,7 @@
 #include <set>
 
 #include "node/core/events.hpp"
+#include "node/core/journal.hpp"
 #include "overlay/links.hpp"
 
 namespace potluck {
@@ -16,12 +17,18 @@ class FileExchange {
  public:
   using Callback = std::function<void(bool fetched)>;
 
-  FileExchange(Context& context, Links& links, std::vector<FileEffect>& out)
-      : context_(context), links_(links), out_(out) {}
+  FileExchange(Context& context, Links& links, Journal& journal, std::vector<FileEffect>& out)
+      : context_(context), links_(links), journal_(journal), out_(out) {}
 
-  // A folder goes with its last user, unless the job is this node's own.
-  void retain(JobId job, NodeId lead);
+  // A folder goes with its last user, unless this node keeps the job.
+  void retain(JobId job) { ++folders_[job].users; }
   void release(JobId job);
+  void set_kept(JobId job, bool kept) { folders_.at(job).kept = kept; }
+  void note_present(JobId job, const std::vector<Blob>& blobs);
+
+  // A checkpoint goes with its last pin. The folder must be retained when it is pinned.
+  void pin(JobId job, const Checkpoint& checkpoint);
+  void unpin(JobId job, const Checkpoint& checkpoint);
 
   // Calls back at once if nothing is missing. The folder must be retained.
   void fetch(JobId job, NodeId from, const std::vector<Blob>& blobs, Callback callback);
@@ -50,8 +57,9 @@ class FileExchange {
 
   struct Folder {
     std::size_t users = 0;
-    bool own = false;
+    bool kept = false;  // Known to be.
     std::set<Hash> present;
+    std::map<Hash, std::size_t> pins;
     std::map<Hash, RequestId> arriving;
   };
 
@@ -60,12 +68,14 @@ class FileExchange {
     std::set<RequestId> active;
   };
 
+  void drop_unless_kept(JobId job);
   void need(JobId job, const Blob& blob, const std::shared_ptr<Want>& want);
   void request_more(NodeId peer);
   void finish(RequestId id, bool fetched);
 
   Context& context_;
   Links& links_;
+  Journal& journal_;
   std::vector<FileEffect>& out_;
   std::map<JobId, Folder> folders_;
   std::map<RequestId, Transfer> transfers_;

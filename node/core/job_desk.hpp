@@ -1,5 +1,5 @@
 // Answers requests about the jobs that this node keeps, whether they come from a client here or are
-// forwarded by another member. No answer tells of anything that is not durable yet.
+// forwarded by another member. No result or decision is told of before it is safe.
 #pragma once
 
 #include <functional>
@@ -11,35 +11,40 @@ namespace potluck {
 
 using Respond = std::function<void(Reply::Body)>;
 
+// The job that a request is about, if it is one for `JobDesk::serve`.
+std::optional<JobId> job_of(const Request& request);
+
 class JobDesk {
  public:
-  JobDesk(Context& context, Journal& journal, Keeper& keeper) : context_(context), journal_(journal), keeper_(keeper) {}
+  JobDesk(Office& office, Keeper& keeper, std::uint32_t keepers)
+      : office_(office), keeper_(keeper), keepers_(keepers) {}
 
   void submit(JobSpec spec, Respond respond);
-  void list(const JobRange& range, std::uint32_t limit, std::function<void(std::vector<JobStatus>)> deliver);
-  void describe(JobId job, Respond respond);
-  void follow(const request::Follow& request, Respond respond);
-  void cancel(JobId job, const Respond& respond);
+  void list(const SelectJobs& which, std::function<void(std::vector<Sighting>)> deliver);
 
-  // Answers the followers for whom there is news.
-  void settle();
+  // If this node is not the one to ask, the refusal is a passing one, and names those that may be.
+  void serve(JobId job, Request::Body request, Respond respond);
+
+  // Answers the followers of these jobs for whom there is news.
+  void settle(const std::set<JobId>& touched);
 
  private:
-  struct Follower {
+  struct Waiting {
     request::Follow request;
     Respond respond;
   };
   using Key = std::pair<JobId, RequestId>;
 
-  void with_status(JobId job, Respond respond, std::function<void(JobStatus)> use);
-  [[nodiscard]] bool has_news(const request::Follow& request) const;
-  void answer(const Follower& follower);
-  void read_results(const Follower& follower, Progress progress, std::uint32_t up_to);
+  void serve(Custody& custody, Request::Body& request, const Respond& respond);
+  void change(Custody& custody, const Request::Body& request, const Respond& respond);
+  void follow(const Custody& custody, request::Follow request, const Respond& respond);
+  void answer(const Custody& custody, const request::Follow& request, const Respond& respond);
+  void ask_again(Waiting waiting);
 
-  Context& context_;
-  Journal& journal_;
+  Office& office_;
   Keeper& keeper_;
-  std::map<Key, Follower> waiting_;
+  std::uint32_t keepers_;
+  std::map<Key, Waiting> waiting_;
 };
 
 }  // namespace potluck

@@ -5,7 +5,7 @@
 namespace potluck {
 
 void Journal::read(Query query, std::function<void(Rows)> deliver) {
-  out_.push_back({std::exchange(records_, {}), query});
+  out_.push_back({std::exchange(records_, {}), std::move(query)});
   awaited_.push_back({std::exchange(actions_, {}), std::move(deliver)});
 }
 

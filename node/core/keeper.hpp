@@ -1,68 +1,77 @@
-// The lead of this node's jobs. It keeps the books and does not place work: it accepts one result per
-// task, and puts tasks that nobody claims into the local queue, from where policies move them.
+// The ledgers that this node keeps. Those of unfinished jobs are in memory; the others are read from the store
+// when somebody asks about them, and put away again.
 #pragma once
 
 #include <functional>
 #include <map>
 
-#include "node/core/file_exchange.hpp"
-#include "node/core/journal.hpp"
-#include "node/core/ledger.hpp"
+#include "node/core/archive.hpp"
+#include "node/core/custody.hpp"
+#include "node/core/lead_finder.hpp"
 
 namespace potluck {
 
 class Keeper {
  public:
-  using Enqueue = std::function<void(const JobPtr&, const TaskSet&, std::span<const Repeat>)>;
+  using Use = std::move_only_function<void(Custody*)>;
 
-  struct CopyGrant {
-    JobPtr job;
-    Repeat repeat;
-  };
+  Keeper(Office& office, LeadFinder& finder) : office_(office), finder_(finder) {}
 
-  Keeper(Context& context, View& view, Links& links, Journal& journal, FileExchange& files, Enqueue enqueue)
-      : context_(context), view_(view), links_(links), journal_(journal), files_(files), enqueue_(std::move(enqueue)) {}
+  void recover(Recovered& recovered);
+  Custody& submit(JobSpec spec);
 
-  // A finished ledger leaves memory once its end is durable.
-  [[nodiscard]] const std::map<JobId, Ledger>& ledgers() const { return ledgers_; }
-  [[nodiscard]] const Ledger* find(JobId job) const;
-  [[nodiscard]] JobStatus status_of(const Ledger& ledger) const;
+  // Now, if it is in memory. Null if this node has no ledger of the job. Uses keep their order.
+  void with(JobId job, Use use);
+  [[nodiscard]] Custody* find(JobId job) const;
+  [[nodiscard]] std::vector<Custody*> in_memory(const JobRange& range) const;
 
-  const Ledger& submit(JobSpec spec);
-  void resume(UnfinishedLedger stored);
-  void cancel(JobId job);
+  [[nodiscard]] std::uint32_t leading() const { return static_cast<std::uint32_t>(led_.size()); }  // Unfinished jobs.
+  [[nodiscard]] bool has_unfinished() const;
 
-  void on_report(const Member& holder, Report report);
+  void on_report(const MemberPtr& holder, Report report);
   void on_live(NodeId holder, Live live);
-  void on_peer_down(NodeId peer);
-  std::optional<CopyGrant> grant_copy(const Member& asker, std::uint32_t copies);
+  void on_inquiry(NodeId peer, Inquiry inquiry);
+  void on_roster(NodeId peer, const RosterPtr& roster);
+  void on_appoint(const MemberPtr& from, Appoint appoint, bool has_inputs = false);
+  void on_inventory(const Member& peer, Inventory inventory);
+  void on_pull(NodeId peer, Pull pull);
+  void on_pulled(NodeId peer, Pulled pulled);
+  void on_entries(NodeId peer, Entries entries);
+  void on_confirm(NodeId peer, const Confirm& confirm);
+  bool grant_copy(const Member& asker, const CopyRequest& request);
 
-  // Jobs with new results, output or state since the last call.
-  std::set<JobId> take_changed() { return std::exchange(changed_, {}); }
+  void on_peer_up(NodeId peer);
+  void on_peer_down(const PeerDown& down);
+  void on_view_grew();
+
+  // Does what is due for every job that has been touched, and returns those.
+  std::set<JobId> settle();
 
  private:
-  Ledger* find_open(JobId job);
-  Ledger& open(const JobPtr& job, LedgerSummary&& summary);
-  void store_summary_soon(Ledger& ledger);
-  void consider(Ledger& ledger, Result result);
-  void on_files(JobId job, Result result, bool fetched);
-  void accept(Ledger& ledger, Result result);
-  void acknowledge(Ledger& ledger, NodeId holder, const TaskSet& claimed, std::vector<Hint> hints);
-  void requeue(Ledger& ledger, const TaskSet& tasks);
-  void settle(Ledger& ledger);
-  void end(Ledger& ledger, JobState state);
-  void expire(JobId job);
-  [[nodiscard]] std::vector<Hint> partners_for(const Member& holder, const Report& report) const;
-  [[nodiscard]] std::string obstacle_to(const Ledger& ledger) const;
+  struct Kept {
+    std::unique_ptr<Custody> custody;
+    Instant used_at{};
+  };
 
-  Context& context_;
-  View& view_;
-  Links& links_;
-  Journal& journal_;
-  FileExchange& files_;
-  Enqueue enqueue_;
-  std::map<JobId, Ledger> ledgers_;
-  std::set<JobId> changed_;
+  Custody* load(StoredLedger stored);
+  Custody& keep(JobPtr job, MemberPtr origin, StoredLedger stored);
+  Custody& begin(const Brief& brief, bool own);
+  void on_first_appoint(const MemberPtr& from, Appoint appoint, bool has_inputs);
+  [[nodiscard]] Replicas* replicas_of(JobId job);
+  void say_none(NodeId peer, JobId job);
+  void settle(JobId job);
+
+  Office& office_;
+  LeadFinder& finder_;
+  std::map<JobId, Kept> kept_;
+  std::set<JobId> led_;
+  std::map<JobId, std::vector<Use>> loading_;
+  Archive archive_{office_, [this](JobId job) { return kept_.contains(job) || loading_.contains(job); },
+                   [this](JobId job) {
+                     with(job, [](Custody* custody) {
+                       if (custody != nullptr) custody->wake();
+                     });
+                   }};
 };
 
 }  // namespace potluck

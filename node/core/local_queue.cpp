@@ -12,22 +12,27 @@ constexpr std::size_t remembered_endings = 256;
 
 }  // namespace
 
-bool Holding::startable() const { return able && fault.empty() && ended_bytes < limits::unacknowledged_bytes; }
+bool Holding::startable() const {
+  return able && fault.empty() && !paused && !barred_until && ended_bytes < limits::unacknowledged_bytes;
+}
 
 Holding* LocalQueue::find(JobId job) {
   const auto found = holdings_.find(job);
   return found == holdings_.end() ? nullptr : &found->second;
 }
 
-Holding& LocalQueue::hold(const JobPtr& job, const MemberPtr& lead) {
-  if (Holding* holding = find(job->id())) return *holding;
-  files_.retain(job->id(), lead->id);
-  forget_when_idle(job->id());
-  return holdings_[job->id()] = {.job = job,
-                                 .lead = lead,
-                                 .able = can_run(*context_.identity.member(), job->spec),
-                                 .described_to = {context_.self(), lead->id},
-                                 .since = context_.now()};
+Holding& LocalQueue::hold(const Brief& brief) {
+  const JobId job = brief.job->id();
+  if (Holding* holding = find(job)) return *holding;
+  files_.retain(job);
+  forget_when_idle(job);
+  forget_ending(job);
+  Holding& holding = holdings_[job];
+  static_cast<Brief&>(holding) = brief;
+  holding.able = can_run(*context_.identity.member(), brief.job->spec);
+  holding.described_to = {context_.self()};
+  holding.since = context_.now();
+  return holding;
 }
 
 void LocalQueue::forget_when_idle(JobId job) {
@@ -48,17 +53,26 @@ void LocalQueue::forget(JobId job) {
   files_.release(job);
 }
 
-void LocalQueue::remember_over(JobId job) {
-  if (over_.size() == remembered_endings) over_.pop_front();
-  over_.push_back(job);
+void LocalQueue::remember_ending(const Standing& standing) {
+  forget_ending(standing.job);
+  if (endings_.size() == remembered_endings) endings_.pop_front();
+  endings_.push_back(standing);
 }
 
-bool LocalQueue::is_over(JobId job) const { return std::ranges::find(over_, job) != over_.end(); }
+void LocalQueue::forget_ending(JobId job) {
+  const auto found = std::ranges::find(endings_, job, &Standing::job);
+  if (found != endings_.end()) endings_.erase(found);
+}
+
+const Standing* LocalQueue::ending_of(JobId job) const {
+  const auto found = std::ranges::find(endings_, job, &Standing::job);
+  return found == endings_.end() ? nullptr : &*found;
+}
 
 void LocalQueue::accept(Holding& holding, const TaskSet& tasks, std::span<const Repeat> repeats) {
   const TaskSet fresh = tasks - holding.held;
   for (const Repeat& repeat : repeats) {
-    if (fresh.contains(repeat.task)) holding.repeats[repeat.task] = repeat.attempt;
+    if (fresh.contains(repeat.task)) holding.repeats[repeat.task] = repeat;
   }
   holding.held += fresh;
   holding.since = context_.now();
@@ -72,8 +86,9 @@ void LocalQueue::put_back(Holding& holding, const TaskSet& tasks) {
 
 void LocalQueue::refresh(Holding& holding) {
   const auto listed = std::ranges::find(backlog_, &holding);
-  if (holding.waiting() > 0 && listed == backlog_.end()) backlog_.push_back(&holding);
-  if (holding.waiting() == 0 && listed != backlog_.end()) backlog_.erase(listed);
+  const bool waits = holding.waiting() > 0 && !holding.paused;
+  if (waits && listed == backlog_.end()) backlog_.push_back(&holding);
+  if (!waits && listed != backlog_.end()) backlog_.erase(listed);
   if (!holding.queued.empty() && holding.startable() && !std::exchange(holding.in_line, true)) {
     line_.emplace_back(holding.id());
   }

@@ -2,7 +2,7 @@
 
 #include "node/core/node.hpp"
 
-#include "node/core/balancer.hpp"
+#include "node/core/account.hpp"
 #include "node/core/pool_desk.hpp"
 #include "overlay/enrolment.hpp"
 #include "overlay/gossiper.hpp"
@@ -12,7 +12,8 @@
 namespace potluck {
 namespace {
 
-constexpr Duration longest_farewell = 10s;
+constexpr Duration longest_farewell = 10s;  // With no transfer under way and no task saving its state.
+constexpr Duration longest_checkpointing = 60s;
 constexpr Duration remembering_interval = 1s;
 constexpr Duration ample_remembering_interval = 30min;  // With so many remembered, some will still be there.
 
@@ -20,6 +21,7 @@ Profile completed(NodeSetup& setup) {
   setup.profile.boot = setup.recovered.boot;
   setup.profile.release = POTLUCK_RELEASE;
   setup.profile.takes_guests = setup.profile.takes_guests && setup.policy->shares();
+  setup.profile.keeps = setup.policy->shares();
   return std::move(setup.profile);
 }
 
@@ -36,13 +38,15 @@ class Node::Parts {
                  out_.links,
                  out_.log},
         policy_(std::move(setup.policy)),
+        keepers_(policy_->shares() ? setup.keepers : 1),
         enrolment_(context_, view_, links_, std::move(setup.recovered.membership.tickets),
                    [this](std::function<void()> then) { save_membership(std::move(then)); }) {
     for (const Passport& passport : setup.recovered.membership.peers) {
       if (const MemberPtr member = view_.check(passport)) view_.learn(member, true);
     }
     if (setup.recovered.membership.chain.empty()) save_membership([] {});
-    for (UnfinishedLedger& ledger : setup.recovered.ledgers) keeper_.resume(std::move(ledger));
+    keeper_.recover(setup.recovered);
+    if (setup.recovered.forgetful) pool_desk_.reclaim_jobs(250ms);
   }
 
   void handle(Now now, Event& event) {
@@ -58,7 +62,7 @@ class Node::Parts {
                    [this](event::Stored& e) { journal_.on_stored(std::move(e.rows)); },
                    [this](event::SlotReported& e) { slots_.on_news(e.slot, std::move(e.news)); },
                    [this](event::SlotStopped& e) { slots_.on_stopped(e.slot); },
-                   [this](event::ChunkRead& e) { links_.send(e.peer, std::move(e.chunk)); },
+                   [this](event::ChunkRead& e) { on_chunk_read(e); },
                    [this](event::ChunkWritten& e) { files_.on_written(e); },
                    [this](event::ClientRequest& e) { on_request(e.client, std::move(e.request)); },
                    [this](event::ClientGone& e) { pool_desk_.on_client_gone(e.client); },
@@ -72,15 +76,22 @@ class Node::Parts {
     for (bool again = stage_ != Stage::gone; again;) {
       while (context_.agenda.run_one()) take_notices();
       const Load current = load();
-      if (gossiper_.settle(current)) remember_peers();
+      if (gossiper_.settle(current)) {
+        remember_peers();
+        keeper_.on_view_grew();
+      }
       balancer_.decide(current);
       again = take_notices();
       balancer_.fill_slots();
       reporter_.flush();
       again = take_notices() || again;
+      if (stage_ == Stage::leaving) go_on_leaving();
+      if (!office_.touched.empty()) {
+        job_desk_.settle(keeper_.settle());
+        again = again || !office_.touched.empty() || links_.has_notice() || load() != current || reporter_.has_urgent();
+      }
+      again = stage_ != Stage::gone && (again || context_.agenda.next().value_or(Instant::max()) <= now.instant);
     }
-    job_desk_.settle();
-    if (stage_ == Stage::leaving && (!reporter_.awaits_acknowledgement() || now.instant >= leave_by_)) leave();
     journal_.flush();
   }
 
@@ -90,7 +101,7 @@ class Node::Parts {
 
   [[nodiscard]] Load load() const {
     Load load = queue_.load();
-    load.leading = static_cast<std::uint32_t>(keeper_.ledgers().size());
+    load.leading = keeper_.leading();
     return load;
   }
 
@@ -101,7 +112,7 @@ class Node::Parts {
       any = true;
       std::visit(Overloaded{
                      [this](PeerUp& up) { on_peer_up(up.peer); },
-                     [this](PeerDown& down) { on_peer_down(down.peer); },
+                     [this](PeerDown& down) { on_peer_down(down); },
                      [this](Delivery& delivery) { on_message(delivery.from, delivery.message); },
                      [this](StrangerNews& news) { enrolment_.on_stranger(news); },
                  },
@@ -112,20 +123,22 @@ class Node::Parts {
 
   void on_peer_up(NodeId peer) {
     neighbours_.on_peer_up(peer);
-    reporter_.on_peer_up(peer);
-    slots_.on_peer_up(peer);
+    finder_.on_peer_up(peer);
+    keeper_.on_peer_up(peer);
   }
 
-  void on_peer_down(NodeId peer) {
+  void on_peer_down(const PeerDown& down) {
+    const NodeId peer = down.peer;
     neighbours_.on_peer_down(peer);
     enrolment_.on_settled_with(peer);
-    keeper_.on_peer_down(peer);
+    keeper_.on_peer_down(down);
     courier_.on_peer_down(peer);
     reservations_.on_peer_down(peer);
     balancer_.on_peer_down(peer);
     files_.on_peer_down(peer);
-    reporter_.on_peer_down(peer);
-    pool_desk_.on_peer_down(peer);
+    finder_.on_peer_down(peer);
+    waves_.on_peer_down(peer);
+    errands_.on_peer_down(peer);
   }
 
   void on_message(const MemberPtr& from, Message& message) {
@@ -139,9 +152,12 @@ class Node::Parts {
                      const bool complete = gossiper_.on_gossip(peer, m);
                      if (complete) enrolment_.on_settled_with(peer);
                    },
-                   [&](Wave& m) { pool_desk_.waves().on_wave(peer, m); },
-                   [&](Echo& m) { pool_desk_.waves().on_echo(peer, std::move(m)); },
-                   [&](Batch& m) { balancer_.on_batch(peer, m); },
+                   [&](Wave& m) { waves_.on_wave(peer, m); },
+                   [&](Echo& m) { waves_.on_echo(peer, std::move(m)); },
+                   [&](Batch& m) {
+                     if (m.roster) finder_.on_roster(peer, m.roster, Part::unsaid);
+                     balancer_.on_batch(peer, m);
+                   },
                    [&](Receipt& m) { courier_.on_receipt(peer, m); },
                    [&](StealRequest& m) { balancer_.on_steal(from, m); },
                    [&](CopyRequest& m) { on_copy_request(*from, m); },
@@ -150,13 +166,24 @@ class Node::Parts {
                    [&](Reservation& m) { queue_.add_place({peer, m.id}); },
                    [&](Claim& m) { balancer_.on_claim(peer, m); },
                    [&](Withdrawal& m) { queue_.remove_place({peer, m.reservation}); },
-                   [&](Report& m) { keeper_.on_report(*from, std::move(m)); },
-                   [&](Ack& m) { on_ack(peer, m); },
+                   [&](Report& m) { keeper_.on_report(from, std::move(m)); },
+                   [&](Ack& m) {
+                     gossiper_.on_hints(peer, m.hints);
+                     holder_.on_ack(peer, m);
+                   },
+                   [&](Roster& m) { on_roster(peer, std::make_shared<const Roster>(std::move(m))); },
+                   [&](Inquiry& m) { keeper_.on_inquiry(peer, std::move(m)); },
+                   [&](Appoint& m) { keeper_.on_appoint(from, std::move(m)); },
+                   [&](Inventory& m) { keeper_.on_inventory(*from, std::move(m)); },
+                   [&](Pull& m) { keeper_.on_pull(peer, std::move(m)); },
+                   [&](Pulled& m) { keeper_.on_pulled(peer, std::move(m)); },
+                   [&](Entries& m) { keeper_.on_entries(peer, std::move(m)); },
+                   [&](Confirm& m) { keeper_.on_confirm(peer, m); },
                    [&](Live& m) { keeper_.on_live(peer, std::move(m)); },
                    [&](ChunkRequest& m) { files_.on_request(peer, m); },
                    [&](Chunk& m) { files_.on_chunk(peer, std::move(m)); },
-                   [&](Forward& m) { pool_desk_.on_forward(peer, std::move(m)); },
-                   [&](Answer& m) { pool_desk_.on_answer(peer, std::move(m)); },
+                   [&](Forward& m) { errands_.on_forward(peer, std::move(m)); },
+                   [&](Answer& m) { errands_.on_answer(peer, std::move(m)); },
                    [](auto&) {},  // The links' own, for strangers only, or from a newer release.
                },
                message);
@@ -174,46 +201,32 @@ class Node::Parts {
             [&](request::Submit& r) { job_desk_.submit(std::move(r.spec), respond); },
             [&](request::FindJobs& r) { pool_desk_.find_jobs(r, respond); },
             [&](request::Fetch& r) { pool_desk_.fetch(client, request.lead.value_or(context_.self()), r, respond); },
-            [&](auto&) { pool_desk_.ask_lead(request, respond); },
+            [&](auto&) { errands_.run(std::move(request), respond); },
         },
         request.body);
   }
 
-  // Between the keeper and the holder
-
-  void enqueue(const JobPtr& job, const TaskSet& tasks, std::span<const Repeat> repeats) {
-    Holding& holding = queue_.hold(job, context_.identity.member());
-    queue_.accept(holding, tasks, repeats);
-    reporter_.changed(holding);
-    balancer_.on_arrival(job->id(), tasks.size());
-  }
+  // For both the keeper and the holder
 
   void on_copy_request(const Member& asker, const CopyRequest& request) {
-    const auto grant = policy_->shares() ? keeper_.grant_copy(asker, request.copies) : std::nullopt;
-    if (!grant) {
-      links_.send(asker.id, NoWork{request.id});
-      return;
-    }
-    courier_.send(
-        queue_.hold(grant->job, context_.identity.member()),
-        {.to = asker.id, .tasks = TaskSet(grant->repeat.task), .answers = request.id, .copy = grant->repeat.attempt});
+    if (!policy_->shares() || !keeper_.grant_copy(asker, request)) links_.send(asker.id, NoWork{request.id});
   }
 
-  void on_ack(NodeId lead, const Ack& ack) {
-    gossiper_.on_hints(lead, ack.hints);
-    Holding* holding = queue_.find(ack.job);
-    if (holding != nullptr && holding->lead->id != lead) return;
-    if (ack.over) queue_.remember_over(ack.job);
-    if (holding == nullptr) return;
-    const TaskSet done = ack.over ? TaskSet::first(holding->job->tasks) : ack.done;
-    holding->held -= done;
-    holding->queued -= done;
-    for (auto& [batch, tasks] : holding->in_flight) tasks -= done;
-    reporter_.discard_results(*holding, done);
-    queue_.put_back(*holding, reporter_.discard_results(*holding, ack.rejected));
-    reservations_.withdraw_needless(*holding);
-    slots_.stop_needless(*holding);
-    if (ack.over) queue_.forget(ack.job);
+  void on_roster(NodeId peer, const RosterPtr& roster) {
+    finder_.on_roster(peer, roster, roster->part);
+    if (peer != context_.self() || roster->part == Part::unsaid) keeper_.on_roster(peer, roster);
+  }
+
+  void answer_wave(const Wave& wave, Waves::Deliver deliver) {
+    if (!wave.news) {
+      pool_desk_.answer_wave(wave.jobs, std::move(deliver));
+      return;
+    }
+    // Only to those that are at work on the job.
+    const Standing& standing = wave.news->standing;
+    if (queue_.find(standing.job) != nullptr) finder_.on_roster(standing.lead(), wave.news, Part::leads);
+    if (keeper_.find(standing.job) != nullptr) keeper_.on_roster(standing.lead(), wave.news);
+    deliver({});
   }
 
   // Membership
@@ -240,25 +253,63 @@ class Node::Parts {
                                   [this] { save_membership([] {}); });
   }
 
-  // Results that are in hand reach their ledgers first. Leads take back the rest on hearing the goodbye.
+  // Leaving. Results and checkpoints reach their ledgers first, and those ledgers another keeper. On hearing the
+  // goodbye, leads take back the rest and keepers take over.
+
   void begin_leaving(bool at_once, const Respond& respond) {
     farewells_.push_back(respond);
-    stage_ = Stage::leaving;
-    leave_by_ = std::min(leave_by_, context_.now() + (at_once ? 0s : longest_farewell));
-    context_.agenda.at(leave_by_, [] {});
-    queue_.close();
-    reporter_.hurry_all();
+    leaves_at_once_ = leaves_at_once_ || at_once;
+    if (std::exchange(stage_, Stage::leaving) == Stage::leaving) return;
+    began_leaving_ = context_.now();
+    put_off_leaving();
+    holder_.begin_leaving();
+  }
+
+  void put_off_leaving() {
+    leave_by_ = context_.now() + longest_farewell;
+    if (!leaving_check_) check_leaving();
+  }
+
+  void check_leaving() {  // NOLINT(misc-no-recursion): called back, never nested.
+    context_.agenda.no_later_than(context_.now() + 1s, leaving_check_,
+                                  [this] { check_leaving(); });  // NOLINT(misc-no-recursion)
+  }
+
+  void on_chunk_read(event::ChunkRead& read) {
+    if (stage_ == Stage::leaving) put_off_leaving();
+    links_.send(read.peer, std::move(read.chunk));
+  }
+
+  void go_on_leaving() {
+    const Instant now = context_.now();
+    const bool works =
+        slots_.runs_effects() || (slots_.runs_checkpointing() && now < began_leaving_ + longest_checkpointing);
+    if (works) put_off_leaving();
+    if (!works && !reporter_.awaits_acknowledgement() && !unsafe_ledgers_) {
+      unsafe_ledgers_ = 0;
+      for (const Custody* custody : keeper_.in_memory(every_job())) {
+        if (custody->lead() == nullptr) continue;
+        ++*unsafe_ledgers_;
+        custody->lead()->replicas().when_safe([this](bool /*safe*/) {
+          unsafe_ledgers_ = unsafe_ledgers_.value_or(1) - 1;
+          context_.agenda.after(0s, [] {});
+        });
+      }
+    }
+    if (leaves_at_once_ || now >= leave_by_ || unsafe_ledgers_ == 0) leave();
   }
 
   void leave() {
-    Survey unfinished;
-    for (const auto& [job, ledger] : keeper_.ledgers()) {
-      if (!ledger.over()) unfinished.jobs.push_back(keeper_.status_of(ledger));
+    Survey stranded;
+    for (const Custody* custody : keeper_.in_memory(every_job())) {
+      Lead* lead = custody->lead();
+      if (lead == nullptr || custody->is_final() || lead->replicas().copies() > 1) continue;
+      stranded.jobs.push_back(status_of(*custody, office_));
     }
     stage_ = Stage::gone;
-    save_membership([this, unfinished] {
+    save_membership([this, stranded] {
       links_.drop_all("it stopped");
-      for (const Respond& respond : farewells_) respond(unfinished);
+      for (const Respond& respond : farewells_) respond(stranded);
       out_.exit = true;
     });
   }
@@ -266,6 +317,7 @@ class Node::Parts {
   Effects out_;
   Context context_;
   std::unique_ptr<balancing::Policy> policy_;
+  std::uint32_t keepers_;
   Journal journal_{out_.store};
 
   View view_{context_};
@@ -273,24 +325,33 @@ class Node::Parts {
   Neighbours neighbours_{context_, view_, links_};
   Gossiper gossiper_{context_, view_, links_, neighbours_};
   Enrolment enrolment_;
+  Waves waves_{context_, links_, neighbours_, std::bind_front(&Parts::answer_wave, this)};
 
-  FileExchange files_{context_, links_, out_.files};
+  FileExchange files_{context_, links_, journal_, out_.files};
   LocalQueue queue_{context_, files_};
-  Reporter reporter_{context_, view_, links_, queue_};
+  Reporter reporter_{context_, view_, links_, files_, queue_, policy_->takes_tail_copies()};
   Slots slots_{context_, view_, links_, files_, queue_, reporter_, out_.slots};
   Courier courier_{context_, view_, links_, queue_, reporter_};
   Reservations reservations_{context_, links_, queue_};
   Balancer balancer_{context_, view_, links_, queue_, slots_, courier_, reservations_, *policy_};
+  Holder holder_{context_, files_, queue_, reporter_, slots_, courier_, reservations_, balancer_};
+  LeadFinder finder_{context_, view_, links_, waves_, queue_, holder_};
 
-  Keeper keeper_{context_, view_, links_, journal_, files_, std::bind_front(&Parts::enqueue, this)};
-  JobDesk job_desk_{context_, journal_, keeper_};
-  PoolDesk pool_desk_{context_, view_, links_, neighbours_, files_, job_desk_};
+  Office office_{context_, view_, links_, waves_, journal_, files_, holder_};
+  Keeper keeper_{office_, finder_};
+  JobDesk job_desk_{office_, keeper_, keepers_};
+  Errands errands_{office_, job_desk_};
+  PoolDesk pool_desk_{office_, job_desk_, errands_};
 
   std::optional<Instant> remember_at_;
   Instant remembered_at_ = Instant::min();
   std::size_t remembered_ = 0;
   Stage stage_ = Stage::working;
-  Instant leave_by_ = Instant::max();
+  Instant began_leaving_{};
+  Instant leave_by_{};
+  bool leaves_at_once_ = false;
+  std::optional<Instant> leaving_check_;
+  std::optional<std::size_t> unsafe_ledgers_;
   std::vector<Respond> farewells_;
 };
 
@@ -330,7 +391,8 @@ const Member& Node::self() const { return *parts_->context_.identity.member(); }
 
 bool Node::idle() const {
   const Load load = parts_->load();
-  return load.running + load.surplus + load.leading == 0 && !parts_->reporter_.awaits_acknowledgement();
+  return load.running + load.surplus == 0 && !parts_->keeper_.has_unfinished() &&
+         !parts_->reporter_.awaits_acknowledgement();
 }
 
 LinkId Node::accept_link() { return parts_->links_.accept_link(); }

@@ -1,8 +1,8 @@
 // Tells each job's lead what this node has finished, holds and has passed on. A result stays here until
-// the lead says that it is durable, and goes again on every new link.
+// the lead says that it is safe, and goes again on every new link and to every new lead.
 #pragma once
 
-#include <set>
+#include <map>
 
 #include "node/core/local_queue.hpp"
 
@@ -12,34 +12,42 @@ inline bool is_nearly_through(std::uint32_t waiting, const Profile& holder) { re
 
 class Reporter {
  public:
-  Reporter(Context& context, View& view, Links& links, LocalQueue& queue)
-      : context_(context), view_(view), links_(links), queue_(queue) {}
+  Reporter(Context& context, View& view, Links& links, FileExchange& files, LocalQueue& queue, bool takes_copies)
+      : context_(context), view_(view), links_(links), files_(files), queue_(queue), takes_copies_(takes_copies) {}
 
   // The next report will say so.
   void changed(Holding& holding);
   void ended(Holding& holding, Result result);
 
+  // The lead hears of these at once: a task may bring its node down the next moment.
+  void began(Holding& holding);
+  void hurry(const Holding& holding) { urgent_[holding.id()] = true; }
+
+  // Says everything again.
+  void start_afresh(Holding& holding);
+
   // Returns the tasks that had one.
   TaskSet discard_results(Holding& holding, const TaskSet& tasks);
 
-  void on_peer_up(NodeId peer);
-  void on_peer_down(NodeId peer);
-
   // Sends what should not wait.
   void flush();
-  void hurry_all();
+  [[nodiscard]] bool has_urgent() const { return !urgent_.empty(); }
+
+  // Whether a lead that is within reach has yet to take over results or checkpoints.
   [[nodiscard]] bool awaits_acknowledgement() const;
 
  private:
   void report_at(Holding& holding, Instant when);
-  void report(Holding& holding);
-  static Report next_report(Holding& holding);
+  void report(Holding& holding, bool with_results);
+  Report next_report(Holding& holding, bool with_results);
 
   Context& context_;
   View& view_;
   Links& links_;
+  FileExchange& files_;
   LocalQueue& queue_;
-  std::set<JobId> urgent_;
+  bool takes_copies_;
+  std::map<JobId, bool> urgent_;  // Whether results go too.
 };
 
 }  // namespace potluck

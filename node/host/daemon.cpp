@@ -56,6 +56,8 @@ class Daemon {
     tell(event::TimePassed{});
   }
 
+  [[nodiscard]] const std::string& disk_warning() const { return disk_.warning(); }
+
   [[nodiscard]] std::string warning() const {
     if (launcher_.shortfall().empty()) return "";
     return sprint(
@@ -217,7 +219,7 @@ class Daemon {
   config::Settings settings_;
   sodium::Keys keys_;
   Loop loop_;
-  Disk disk_{loop_, home_, sink()};
+  Disk disk_{loop_, home_, log_, sink()};
   Recovered recovered_ = disk_.recover();
   Launcher launcher_{home_.path(), slot_count(settings_), settings_.expose};
   Passports passports_;
@@ -276,7 +278,10 @@ void run_daemon(const Home& home, const config::SettingsText& settings, bool log
   try {
     Daemon daemon(home, settings, log);
     if (!daemon.warning().empty()) log.write(daemon.warning());
-    daemon.run([&] { on_ready(daemon.warning()); });
+    daemon.run([&] {
+      const bool both = !daemon.warning().empty() && !daemon.disk_warning().empty();
+      on_ready(daemon.disk_warning() + (both ? ". Also, " : "") + daemon.warning());
+    });
   } catch (const std::exception& error) {
     log.write(sprint("stopped: {}", error.what()));
     throw;

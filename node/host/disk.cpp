@@ -5,34 +5,78 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
+
+#include "protocol/codec.hpp"
+#include "protocol/text.hpp"
 
 namespace potluck::host {
 
-Disk::Disk(Loop& loop, const Home& home, EventSink tell)
+Disk::Disk(Loop& loop, const Home& home, const Log& log, EventSink tell)
     : loop_(loop),
+      home_(home),
+      log_(log),
       tell_(std::move(tell)),
-      folders_(make_shared_directory(AT_FDCWD, home.folders())),
-      workspaces_(make_shared_directory(AT_FDCWD, home.workspaces())),
-      store_(home.database(), folders_.get()) {}
+      workspaces_(make_shared_directory(AT_FDCWD, home.workspaces())) {}
+
+Recovered Disk::open() {
+  folders_ = make_shared_directory(AT_FDCWD, home_.folders());
+  Store& store = store_.emplace(home_.database(), folders_.get());
+  Recovered recovered = store.recover();
+  if (!recovered.membership.chain.empty()) return recovered;
+  const auto spare = decode<Membership>(
+      std::filesystem::exists(home_.spare_membership()) ? read_file(home_.spare_membership()).value_or("") : "");
+  if (!spare) return recovered;
+  if (!list_directory(folders_.get()).empty()) throw DamagedStore(sprint("{} is gone", cited(home_.database())));
+  // More than it can have started so far.
+  store.skip_boots(std::chrono::floor<std::chrono::seconds>(now().wall.time_since_epoch()).count());
+  store.execute(std::array{StoreRequest{{*spare}}});
+  recovered = store.recover();
+  recovered.forgetful = true;
+  return recovered;
+}
+
+void Disk::set_aside(const DamagedStore& damage) {
+  namespace fs = std::filesystem;
+  std::string aside = home_.data() + "/damaged-XXXXXX";
+  if (mkdtemp(aside.data()) == nullptr) fail("make a directory in", home_.data());
+  // Before it is closed, so that closing writes nothing into a file of that name.
+  for (const fs::path path :
+       {home_.folders(), home_.database() + "-wal", home_.database() + "-shm", home_.database()}) {
+    if (fs::exists(path)) fs::rename(path, aside / path.filename());
+  }
+  store_.reset();
+  warning_ = sprint(
+      "the database is damaged ({}), and has been set aside in {}; its jobs are fetched back from their "
+      "other keepers",
+      damage.what(), cited(aside));
+  log_.write(warning_);
+}
 
 Recovered Disk::recover() {
+  Recovered recovered;
+  try {
+    recovered = open();
+  } catch (const DamagedStore& damage) {
+    set_aside(damage);
+    recovered = open();
+  }
   for (const std::string& name : list_directory(folders_.get())) {
     const auto job = jobs_starting_with(name);
-    if (job && !store_.has_job(job->first)) remove_tree(folders_.get(), name);
+    if (job && store_ && !store_->has_job(job->first)) remove_tree(folders_.get(), name);
   }
   // A killed node's runners may still be clearing up after themselves, so this is allowed to fail.
   file_thread_->submit([this, leftovers = list_directory(workspaces_.get())] {
     for (const std::string& name : leftovers) try_to_remove(workspaces_.get(), name);
   });
-  Recovered recovered = store_.recover();
-  for (const UnfinishedLedger& ledger : recovered.ledgers)
+  for (const StoredLedger& ledger : recovered.ledgers)
     Folder(folders_.get(), ledger.summary.status.id).remove_partial_files();
   return recovered;
 }
 
 void Disk::release_memory() {
   store_thread_->submit([this] {
-    store_.release_memory();
+    if (store_) store_->release_memory();
     std::ignore = malloc_trim(0);
   });
 }
@@ -46,12 +90,38 @@ void Disk::apply(std::vector<StoreRequest> requests) {
   if (!committing_) commit();
 }
 
+std::vector<Rows> Disk::execute(const std::vector<StoreRequest>& requests) {
+  try {
+    std::vector<Rows> answers = store_.value().execute(requests);  // NOLINT(bugprone-unchecked-optional-access)
+    for (const StoreRequest& request : requests) {
+      for (const Record& record : request.records) {
+        if (const auto* membership = std::get_if<Membership>(&record)) keep_spare(*membership);
+      }
+    }
+    return answers;
+  } catch (const DamagedStore& damage) {
+    set_aside(damage);
+    throw std::runtime_error(warning_ + " at the next `potluck up`");
+  }
+}
+
+// Without the tickets, which an old copy would let be used again. The node can do without it.
+void Disk::keep_spare(const Membership& membership) {
+  file_thread_->submit([this, bytes = encode(Membership{.chain = membership.chain, .peers = membership.peers})] {
+    try {
+      replace_file(home_.spare_membership(), bytes);
+    } catch (const std::system_error& error) {
+      log_.write(error.what());
+    }
+  });
+}
+
 void Disk::commit() {  // NOLINT(misc-no-recursion): called back, never nested.
   committing_ = !queued_.empty();
   if (!committing_) return;
   store_thread_->submit([this, requests = std::exchange(queued_, {})] {
     try {
-      loop_.post([this, answers = store_.execute(requests)]() mutable {
+      loop_.post([this, answers = execute(requests)]() mutable {
         for (Rows& rows : answers) tell_(event::Stored{std::move(rows)});
         commit();
       });
@@ -100,5 +170,7 @@ void Disk::perform(const WriteChunk& write) {
 }
 
 void Disk::perform(const DropFolder& drop) { Folder(folders_.get(), drop.job).discard(); }
+
+void Disk::perform(const DropBlob& drop) { Folder(folders_.get(), drop.job).remove(drop.hash); }
 
 }  // namespace potluck::host

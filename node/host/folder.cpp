@@ -24,6 +24,12 @@ Fd make_shared_directory(int parent, const std::string& name) {
 
 Fd Folder::open(const Hash& hash) const { return open_at(root_, name_ + "/" + to_string(hash), O_RDONLY); }
 
+bool Folder::has(const Hash& hash) const {
+  return faccessat(root_, (name_ + "/" + to_string(hash)).c_str(), F_OK, 0) == 0;
+}
+
+void Folder::remove(const Hash& hash) const { unlinkat(root_, (name_ + "/" + to_string(hash)).c_str(), 0); }
+
 void Folder::read(const Content& content, const std::function<void(std::string_view)>& consume) const {
   if (content.stored) {
     read_pieces(open(content.hash).get(), consume);

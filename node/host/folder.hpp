@@ -16,6 +16,8 @@ class Folder {
   Folder(int root, JobId job) : root_(root), name_(to_string(job)) {}
 
   [[nodiscard]] Fd open(const Hash& hash) const;
+  [[nodiscard]] bool has(const Hash& hash) const;
+  void remove(const Hash& hash) const;
   void read(const Content& content, const std::function<void(std::string_view)>& consume) const;
   void copy_to(const Content& content, int file) const;
 

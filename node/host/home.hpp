@@ -22,6 +22,7 @@ class Home {
   [[nodiscard]] std::string data() const { return path_ + "/data"; }
   [[nodiscard]] std::string key_file() const { return data() + "/key"; }
   [[nodiscard]] std::string database() const { return data() + "/ledger.sqlite"; }
+  [[nodiscard]] std::string spare_membership() const { return data() + "/membership"; }
   [[nodiscard]] std::string folders() const { return data() + "/files"; }
   [[nodiscard]] std::string workspaces() const { return data() + "/slots"; }
 

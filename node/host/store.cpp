@@ -7,36 +7,31 @@
 #include "node/host/folder.hpp"
 #include "protocol/codec.hpp"
 #include "protocol/limits.hpp"
-#include "protocol/overloaded.hpp"
 #include "protocol/text.hpp"
 
 namespace potluck::host {
 namespace {
 
-constexpr std::int64_t format_version = 1;
+constexpr std::int64_t format_version = 2;
+constexpr std::int64_t most_pages_to_verify = 4096;  // In a larger file, damage is found when it is met.
 
-// The blobs are Cap'n Proto messages: Membership, LedgerSummary, Signed (a JobSpec) and Result.
+// The blobs are Cap'n Proto messages: Membership, Signed (a JobSpec), Passport, LedgerSummary, Result and Note.
+// `hours` counts the node's running time, while any job expires.
 constexpr const char* schema = R"(
   BEGIN;
-  CREATE TABLE node (boot INTEGER NOT NULL, membership BLOB);
-  INSERT INTO node VALUES (0, NULL);
-  CREATE TABLE specs (job INTEGER PRIMARY KEY, spec BLOB NOT NULL);
-  CREATE TABLE jobs (number INTEGER PRIMARY KEY, job INTEGER NOT NULL UNIQUE, ended INTEGER NOT NULL,
-                     summary BLOB NOT NULL);
-  CREATE INDEX unfinished ON jobs (number) WHERE NOT ended;
+  CREATE TABLE node (boot INTEGER NOT NULL, hours INTEGER NOT NULL, membership BLOB);
+  INSERT INTO node VALUES (0, 0, NULL);
+  CREATE TABLE specs (job INTEGER PRIMARY KEY, own INTEGER NOT NULL, origin BLOB NOT NULL, spec BLOB NOT NULL);
+  CREATE TABLE jobs (number INTEGER PRIMARY KEY, job INTEGER NOT NULL UNIQUE, needed INTEGER NOT NULL,
+                     expires INTEGER, summary BLOB NOT NULL);
+  CREATE INDEX needed_at_start ON jobs (number) WHERE needed;
+  CREATE INDEX expiring ON jobs (expires) WHERE expires IS NOT NULL;
   CREATE TABLE results (job INTEGER NOT NULL, position INTEGER NOT NULL, task INTEGER NOT NULL, result BLOB NOT NULL,
                         UNIQUE (job, position), UNIQUE (job, task));
-  PRAGMA user_version = 1;
+  CREATE TABLE notes (job INTEGER NOT NULL, task INTEGER NOT NULL, note BLOB NOT NULL, UNIQUE (job, task));
+  PRAGMA user_version = 2;
   COMMIT;
 )";
-
-std::vector<Blob> blobs_of(const JobSpec& spec) {
-  std::vector<Blob> blobs;
-  for (const Shipment& shipment : spec.shipments) {
-    for (const File& file : shipment.files) append_blob(blobs, file.content);
-  }
-  return blobs;
-}
 
 }  // namespace
 
@@ -67,7 +62,7 @@ class Store::Statement {
   [[nodiscard]] Value value(int column) const {
     const auto* bytes = static_cast<const char*>(sqlite3_column_blob(statement_.get(), column));
     auto decoded = decode<Value>({bytes, static_cast<std::size_t>(sqlite3_column_bytes(statement_.get(), column))});
-    if (!decoded) throw std::runtime_error(sprint("{} holds a damaged record", cited(store_.path_)));
+    if (!decoded) throw DamagedStore(sprint("{} holds a damaged record", cited(store_.path_)));
     return std::move(*decoded);
   }
 
@@ -82,7 +77,9 @@ void Store::Closer::operator()(sqlite3_stmt* statement) const { sqlite3_finalize
 
 void Store::check(int status) const {
   if (status == SQLITE_OK || status == SQLITE_ROW || status == SQLITE_DONE) return;
-  throw std::runtime_error(sprint("cannot use {}: {}", cited(path_), sqlite3_errmsg(database_.get())));
+  const std::string message = sprint("cannot use {}: {}", cited(path_), sqlite3_errmsg(database_.get()));
+  if (status == SQLITE_CORRUPT || status == SQLITE_NOTADB) throw DamagedStore(message);
+  throw std::runtime_error(message);
 }
 
 void Store::script(const char* sql) { check(sqlite3_exec(database_.get(), sql, nullptr, nullptr, nullptr)); }
@@ -114,107 +111,183 @@ Store::Store(std::string path, int folders) : path_(std::move(path)), folders_(f
     throw std::runtime_error(
         sprint("{} was written by a newer potluck (format {}); upgrade this one", cited(path_), version));
   }
+  if (version != 0 && version < format_version) {
+    throw std::runtime_error(
+        sprint("{} is of format {}, which no release has had; start a new home", cited(path_), version));
+  }
   script(
       "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -1024;"
       "PRAGMA journal_size_limit = 16777216");
   if (version == 0) script(schema);
 }
 
+void Store::verify() {
+  if (Statement size = query("PRAGMA page_count"); !size.step() || size.number(0) > most_pages_to_verify) return;
+  if (query("SELECT 1 FROM pragma_quick_check WHERE quick_check != 'ok'").step()) {
+    throw DamagedStore(sprint("{} fails SQLite's check", cited(path_)));
+  }
+}
+
 Recovered Store::recover() {
-  script("UPDATE node SET boot = boot + 1");
-  Recovered recovered;
+  verify();
+  skip_boots(1);
+  Recovered recovered{.any_expire = any_expire()};
   if (Statement row = query("SELECT boot, membership IS NOT NULL, membership FROM node"); row.step()) {
     recovered.boot = row.number(0);
     if (row.number(1) != 0) recovered.membership = row.value<Membership>(2);
   }
-  for (Statement row = query("SELECT spec, summary FROM jobs JOIN specs USING (job) WHERE NOT ended ORDER BY number");
-       row.step();) {
-    UnfinishedLedger ledger{row.value<Signed>(0), row.value<LedgerSummary>(1)};
-    const JobStatus& status = ledger.summary.status;
-    ledger.later_results = read_results({status.id, false, status.ended(), limits::tasks, limits::tasks}, SIZE_MAX);
-    recovered.ledgers.push_back(std::move(ledger));
+  for (Statement row = query("SELECT summary FROM jobs WHERE needed ORDER BY number"); row.step();) {
+    auto summary = row.value<LedgerSummary>(0);
+    if (summary.closed) {
+      recovered.tied.push_back(std::move(summary));
+    } else {
+      recovered.ledgers.push_back(read_ledger(std::move(summary)));
+    }
   }
   return recovered;
 }
 
+void Store::skip_boots(std::uint64_t count) { query("UPDATE node SET boot = boot + ?", count).step(); }
+
 void Store::release_memory() { sqlite3_db_release_memory(database_.get()); }
 
-bool Store::has_job(JobId job) { return query("SELECT 1 FROM jobs WHERE job = ?", job).step(); }
+bool Store::has_job(JobId job) { return query("SELECT 1 FROM specs WHERE job = ?", job).step(); }
 
-std::vector<Rows> Store::execute(std::span<const StoreRequest> requests) {
+void Store::make_files_durable(std::span<const StoreRequest> requests) const {
   std::map<JobId, std::vector<Blob>> blobs;
   for (const StoreRequest& request : requests) {
     for (const Record& record : request.records) {
-      if (const auto* job = std::get_if<NewJob>(&record)) blobs[job->job->id()] = blobs_of(job->job->spec);
-      if (const auto* entry = std::get_if<NewResult>(&record)) {
-        std::ranges::copy(potluck::blobs_of(entry->result), std::back_inserter(blobs[entry->job]));
+      if (const auto* job = std::get_if<NewJob>(&record)) {
+        blobs[job->job->id()] = blobs_of(job->job->spec);
+      } else if (const auto* entry = std::get_if<NewResult>(&record)) {
+        std::ranges::copy(blobs_of(entry->result), std::back_inserter(blobs[entry->job]));
+      } else if (const auto* noted = std::get_if<NewNote>(&record); noted != nullptr && noted->note.checkpoint) {
+        const Content& content = noted->note.checkpoint->content;
+        if (content.stored && Folder(folders_, noted->job).has(content.hash)) append_blob(blobs[noted->job], content);
       }
     }
   }
   for (const auto& [job, named] : blobs) Folder(folders_, job).make_durable(named);
+}
 
+std::vector<Rows> Store::execute(std::span<const StoreRequest> requests) {
+  make_files_durable(requests);
   query("BEGIN").step();
   std::vector<Rows> answers;
   for (const StoreRequest& request : requests) {
-    for (const Record& record : request.records) write(record);
-    answers.push_back(read(request.query));
+    for (const Record& record : request.records) std::visit([this](const auto& each) { write(each); }, record);
+    answers.push_back(std::visit([this](const auto& each) { return read(each); }, request.query));
   }
   query("COMMIT").step();
   return answers;
 }
 
-void Store::write(const Record& record) {
-  std::visit(
-      Overloaded{
-          [this](const Membership& membership) { query("UPDATE node SET membership = ?", encode(membership)).step(); },
-          [this](const NewJob& entry) {
-            query("INSERT INTO specs VALUES (?, ?)", entry.job->id(), encode(entry.job->signed_spec)).step();
-          },
-          [this](const LedgerSummary& summary) {
-            query(
-                "INSERT INTO jobs (job, ended, summary) VALUES (?1, ?2, ?3) "
-                "ON CONFLICT (job) DO UPDATE SET ended = ?2, summary = ?3",
-                summary.status.id, summary.status.over(), encode(summary))
-                .step();
-          },
-          [this](const NewResult& entry) {
-            query("INSERT INTO results VALUES (?, ?, ?, ?)", entry.job, entry.position, entry.result.task,
-                  encode(entry.result))
-                .step();
-          },
-      },
-      record);
+// Writing
+
+void Store::write(const Membership& membership) { query("UPDATE node SET membership = ?", encode(membership)).step(); }
+
+void Store::write(const NewJob& entry) {
+  write(DropJob{entry.job->id()});  // What is left of a copy that could not be read.
+  query("INSERT INTO specs VALUES (?, ?, ?, ?)", entry.job->id(), entry.own, encode(entry.origin),
+        encode(entry.job->signed_spec))
+      .step();
 }
 
-Rows Store::read(const Query& question) {
+void Store::write(const LedgerSummary& summary) {
+  query(
+      "INSERT INTO jobs (job, needed, expires, summary) VALUES (?1, ?2, (SELECT hours + ?3 FROM node WHERE ?3), ?4) "
+      "ON CONFLICT (job) DO UPDATE SET needed = ?2, expires = excluded.expires, summary = ?4",
+      summary.standing.job, !summary.closed || !summary.ties.empty(), summary.expires ? kept_hours : 0, encode(summary))
+      .step();
+}
+
+void Store::write(const NewResult& entry) {
+  query("INSERT INTO results VALUES (?, ?, ?, ?)", entry.job, entry.position, entry.result.task, encode(entry.result))
+      .step();
+}
+
+void Store::write(const NewNote& entry) {
+  query("INSERT OR REPLACE INTO notes VALUES (?, ?, ?)", entry.job, entry.note.task, encode(entry.note)).step();
+}
+
+void Store::write(const DropNote& drop) {
+  query("DELETE FROM notes WHERE job = ? AND task = ?", drop.job, drop.task).step();
+}
+
+void Store::write(const DropResults& drop) {
+  for (const TaskSet::Range range : drop.tasks.ranges()) {
+    query("DELETE FROM results WHERE job = ? AND task >= ? AND task < ?", drop.job, range.begin, range.end).step();
+  }
+}
+
+void Store::write(const DropJob& drop) {
+  for (const char* sql : {"DELETE FROM results WHERE job = ?", "DELETE FROM notes WHERE job = ?",
+                          "DELETE FROM specs WHERE job = ?", "DELETE FROM jobs WHERE job = ?"}) {
+    query(sql, drop.job).step();
+  }
+}
+
+// Reading
+
+Rows Store::read(const SelectJobs& select) {
+  // Without the hint, the newest job of all would be found by sorting every one.
+  const bool all = select.range.first == every_job().first && select.range.last == every_job().last;
+  Statement row = query(all ? "SELECT summary FROM jobs NOT INDEXED WHERE job BETWEEN ?1 AND ?2 AND (NOT ?4 OR "
+                              "(SELECT own FROM specs WHERE specs.job = jobs.job)) ORDER BY number DESC LIMIT ?3"
+                            : "SELECT summary FROM jobs WHERE job BETWEEN ?1 AND ?2 AND (NOT ?4 OR "
+                              "(SELECT own FROM specs WHERE specs.job = jobs.job)) ORDER BY number DESC LIMIT ?3",
+                        select.range.first, select.range.last, select.limit, select.own);
   Rows rows;
-  if (const auto* jobs = std::get_if<SelectJobs>(&question)) {
-    // Without the hint, the newest job of all would be found by sorting every one.
-    const bool all = jobs->range.first == every_job().first && jobs->range.last == every_job().last;
-    Statement row =
-        query(all ? "SELECT summary FROM jobs NOT INDEXED WHERE job BETWEEN ? AND ? ORDER BY number DESC LIMIT ?"
-                  : "SELECT summary FROM jobs WHERE job BETWEEN ? AND ? ORDER BY number DESC LIMIT ?",
-              jobs->range.first, jobs->range.last, jobs->limit);
-    while (row.step()) rows.jobs.push_back(row.value<LedgerSummary>(0).status);
-  } else if (const auto* spec = std::get_if<SelectSpec>(&question)) {
-    if (Statement row = query("SELECT spec FROM specs WHERE job = ?", spec->job); row.step())
-      rows.spec = row.value<Signed>(0);
-  } else if (const auto* results = std::get_if<SelectResults>(&question)) {
-    rows.results = read_results(*results, limits::page_bytes);
+  while (row.step()) rows.jobs.push_back(row.value<LedgerSummary>(0));
+  return rows;
+}
+
+Rows Store::read(const SelectLedger& select) {
+  Rows found = read(SelectJobs{{select.job, select.job}, 1});
+  return found.jobs.empty() ? Rows{} : Rows{.ledger = read_ledger(std::move(found.jobs.front()))};
+}
+
+StoredLedger Store::read_ledger(LedgerSummary summary) {
+  const JobId job = summary.standing.job;
+  StoredLedger ledger{std::move(summary)};
+  if (Statement row = query("SELECT spec, origin FROM specs WHERE job = ?", job); row.step()) {
+    ledger.spec = row.value<Signed>(0);
+    ledger.origin = row.value<Passport>(1);
+  }
+  for (Statement row = query("SELECT result, position FROM results WHERE job = ? AND position > ? ORDER BY position",
+                             job, ledger.summary.position);
+       row.step();) {
+    ledger.later_results.push_back(row.value<Result>(0));
+    ledger.last_position = static_cast<std::uint32_t>(row.number(1));
+  }
+  for (Statement row = query("SELECT note FROM notes WHERE job = ?", job); row.step();) {
+    ledger.notes.push_back(row.value<Note>(0));
+  }
+  return ledger;
+}
+
+Rows Store::read(const SelectResults& select) {
+  Rows rows;
+  std::size_t bytes = 0;
+  const auto has_room = [&] { return rows.results.size() < select.limit && bytes < limits::page_bytes; };
+  for (const TaskSet::Range range : select.tasks.ranges()) {
+    if (!has_room()) break;
+    Statement row = query("SELECT result FROM results WHERE job = ? AND task >= ? AND task < ? ORDER BY task",
+                          select.job, range.begin, range.end);
+    while (has_room() && row.step()) bytes += weight_of(rows.results.emplace_back(row.value<Result>(0)));
   }
   return rows;
 }
 
-std::vector<Result> Store::read_results(const SelectResults& select, std::size_t most_bytes) {
-  Statement row = query(
-      select.by_task
-          ? "SELECT result FROM results WHERE job = ? AND task > ? AND task <= ? ORDER BY task LIMIT ?"
-          : "SELECT result FROM results WHERE job = ? AND position > ? AND position <= ? ORDER BY position LIMIT ?",
-      select.job, select.after, select.up_to, select.limit);
-  std::vector<Result> results;
-  for (std::size_t bytes = 0; bytes < most_bytes && row.step();)
-    bytes += weight_of(results.emplace_back(row.value<Result>(0)));
-  return results;
+Rows Store::read(CountHour /*count*/) {
+  query("UPDATE node SET hours = hours + 1").step();
+  Rows rows{.any_expire = any_expire()};
+  for (Statement row = query("SELECT summary FROM jobs WHERE expires < (SELECT hours FROM node)"); row.step();) {
+    rows.jobs.push_back(row.value<LedgerSummary>(0));
+  }
+  return rows;
 }
+
+bool Store::any_expire() { return query("SELECT 1 FROM jobs WHERE expires IS NOT NULL LIMIT 1").step(); }
 
 }  // namespace potluck::host

@@ -19,10 +19,17 @@ struct NodeStatus {
   gone @4 :Bool;
 }
 
+struct Sighting {
+  part @0 :Values.Part;
+  standing @1 :Values.Standing;
+  status @2 :Values.JobStatus;
+}
+
 struct Survey {
   nodes @0 :List(NodeStatus);
   jobs @1 :List(Values.JobStatus);
-  leads @2 :List(Values.Passport);
+  keepers @2 :List(Values.Passport);
+  sightings @3 :List(Sighting);
 }
 
 struct Identify {}
@@ -66,15 +73,17 @@ enum Order {
   arrival @0;
   unbroken @1;
   task @2;
+  failures @3;
 }
 
 struct Follow {
   job @0 :UInt64;
   order @1 :Order;
-  cursor @2 :UInt32;
+  after @2 :UInt32;
   limit @3 :UInt32;
   patience @4 :Int64;
   seen @5 :Values.LiveOutput;
+  taken @6 :Values.Editions;
 }
 
 struct Cancel {
@@ -84,6 +93,20 @@ struct Cancel {
 struct Fetch {
   job @0 :UInt64;
   blobs @1 :List(Values.Blob);
+}
+
+struct Retry {
+  job @0 :UInt64;
+  retried @1 :UInt32;
+}
+
+struct Remove {
+  job @0 :UInt64;
+}
+
+struct Explain {
+  job @0 :UInt64;
+  task @1 :UInt32;
 }
 
 struct Request {
@@ -101,6 +124,9 @@ struct Request {
     follow @10 :Follow;
     cancel @11 :Cancel;
     fetch @12 :Fetch;
+    retry @13 :Retry;
+    remove @14 :Remove;
+    explain @15 :Explain;
   }
 }
 
@@ -108,13 +134,30 @@ struct Done {}
 
 struct Refusal {
   reason @0 :Data;
+  passing @1 :Bool;
+  keepers @2 :List(Values.NodeId);
 }
 
 struct Progress {
   status @0 :Values.JobStatus;
   results @1 :List(Values.Result);
-  cursor @2 :UInt32;
+  more @2 :Bool;
   live @3 :Values.LiveOutput;
+}
+
+struct Whereabouts {
+  nodeName @0 :Data;
+  running @1 :UInt32;
+  held @2 :UInt32;
+  longest @3 :Int64;
+  trouble @4 :Data;
+}
+
+struct Explanation {
+  status @0 :Values.JobStatus;
+  halt @1 :Values.Halt;
+  holders @2 :List(Whereabouts);
+  notes @3 :List(Values.Note);
 }
 
 struct Reply {
@@ -127,5 +170,6 @@ struct Reply {
     jobStatus @5 :Values.JobStatus;
     signed @6 :Values.Signed;
     progress @7 :Progress;
+    explanation @8 :Explanation;
   }
 }

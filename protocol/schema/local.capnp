@@ -37,10 +37,24 @@ struct TaskSeries {
   slowdown @1 :Series;
 }
 
+struct Ties {
+  owed @0 :List(Values.NodeId);
+  fellows @1 :List(Values.NodeId);
+}
+
 struct LedgerSummary {
   status @0 :Values.JobStatus;
-  done @1 :List(UInt32);  # Task set.
-  series @2 :TaskSeries;
+  standing @1 :Values.Standing;
+  editions @2 :Values.Editions;
+  series @3 :TaskSeries;
+  position @4 :UInt32;
+  bytes @5 :UInt64;
+  deaths @6 :UInt32;
+  whole @7 :Bool;
+  grantsUnknown @8 :Bool;
+  closed @9 :Bool;
+  expires @10 :Bool;
+  ties @11 :Ties;
 }
 
 struct Launch {

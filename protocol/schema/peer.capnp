@@ -49,10 +49,17 @@ struct Gossip {
   wanted @2 :List(Values.NodeId);
 }
 
+struct Roster {
+  standing @0 :Values.Standing;
+  passports @1 :List(Values.Passport);
+  part @2 :Values.Part;
+}
+
 struct Wave {
   id @0 :UInt64;
   budget @1 :Int64;
   jobs @2 :Values.JobRange;
+  news @3 :Roster;
 }
 
 struct Echo {
@@ -68,6 +75,7 @@ struct Description {
 struct Repeat {
   task @0 :UInt32;
   attempt @1 :UInt32;
+  suspect @2 :Bool;
 }
 
 struct Batch {
@@ -78,6 +86,8 @@ struct Batch {
   tasks @4 :List(UInt32);  # Task set.
   repeats @5 :List(Repeat);
   threshold @6 :UInt32;
+  roster @7 :Roster;
+  copy @8 :Bool;
 }
 
 enum Verdict {
@@ -127,27 +137,115 @@ struct HandOff {
   tasks @1 :List(UInt32);  # Task set.
 }
 
+struct Run {
+  tasks @0 :List(UInt32);  # Task set.
+  attempt @1 :UInt32;
+  begun @2 :Bool;
+  age @3 :Int64;
+}
+
+struct Permit {
+  task @0 :UInt32;
+  id @1 :UInt64;
+  attempt @2 :UInt32;
+  checkpoint @3 :Values.Checkpoint;
+}
+
 struct Report {
   job @0 :UInt64;
-  claimed @1 :List(UInt32);  # Task set.
-  running @2 :List(UInt32);  # Task set.
-  waiting @3 :UInt32;
-  passed @4 :List(HandOff);
-  results @5 :List(Values.Result);
-  fault @6 :Data;
+  version @1 :Values.Version;
+  returning @2 :Bool;
+  claimed @3 :List(UInt32);  # Task set.
+  runs @4 :List(Run);
+  waiting @5 :UInt32;
+  spare @6 :UInt32;
+  passed @7 :List(HandOff);
+  results @8 :List(Values.Result);
+  checkpoints @9 :List(Values.Note);
+  wanted @10 :List(Permit);
+  unused @11 :List(Permit);
+  fault @12 :Data;
+}
+
+enum Bar {
+  unchanged @0;
+  imposed @1;
+  lifted @2;
 }
 
 struct Ack {
   job @0 :UInt64;
-  done @1 :List(UInt32);  # Task set.
-  rejected @2 :List(UInt32);  # Task set.
-  over @3 :Bool;
-  hints @4 :List(Values.Hint);
+  retried @1 :UInt32;
+  done @2 :List(UInt32);  # Task set.
+  rejected @3 :List(UInt32);  # Task set.
+  doubled @4 :List(UInt32);  # Task set.
+  dropped @5 :List(UInt32);  # Task set.
+  saved @6 :List(UInt32);  # Task set.
+  spent @7 :List(Repeat);
+  permits @8 :List(Permit);
+  bar @9 :Bar;
+  hints @10 :List(Values.Hint);
 }
 
 struct Live {
   job @0 :UInt64;
   output @1 :Values.LiveOutput;
+}
+
+struct Inquiry {
+  roster @0 :Roster;
+}
+
+struct Appoint {
+  session @0 :UInt64;
+  roster @1 :Roster;
+  description @2 :Description;
+}
+
+struct Inventory {
+  job @0 :UInt64;
+  session @1 :UInt64;
+  verdict @2 :Verdict;
+  editions @3 :Values.Editions;
+  noted @4 :List(UInt32);  # Task set.
+}
+
+struct Page {
+  results @0 :List(Values.Result);
+  notes @1 :List(Values.Note);
+}
+
+struct Pull {
+  job @0 :UInt64;
+  session @1 :UInt64;
+  tasks @2 :List(UInt32);  # Task set.
+}
+
+struct Pulled {
+  job @0 :UInt64;
+  session @1 :UInt64;
+  page @2 :Page;
+  rest @3 :List(UInt32);  # Task set.
+}
+
+struct Entries {
+  job @0 :UInt64;
+  session @1 :UInt64;
+  roster @2 :Roster;
+  page @3 :Page;
+  serial @4 :UInt64;
+  whole @5 :Bool;
+  migrations @6 :UInt64;
+  deaths @7 :UInt32;
+  own @8 :Report;
+}
+
+struct Confirm {
+  job @0 :UInt64;
+  session @1 :UInt64;
+  serial @2 :UInt64;
+  weight @3 :UInt64;
+  failed @4 :Bool;
 }
 
 struct ChunkRequest {
@@ -202,5 +300,13 @@ struct Envelope {
     chunk @25 :Chunk;
     forward @26 :Forward;
     answer @27 :Answer;
+    roster @28 :Roster;
+    inquiry @29 :Inquiry;
+    appoint @30 :Appoint;
+    inventory @31 :Inventory;
+    pull @32 :Pull;
+    pulled @33 :Pulled;
+    entries @34 :Entries;
+    confirm @35 :Confirm;
   }
 }

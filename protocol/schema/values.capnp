@@ -197,6 +197,36 @@ enum Ending {
   lost @2;
 }
 
+enum Grade {
+  succeeded @0;
+  failed @1;
+  lost @2;
+}
+
+struct Stamp {
+  reign @0 :UInt64;
+  retried @1 :UInt32;
+  grade @2 :Grade;
+}
+
+enum Cause {
+  nodeDied @0;
+  nodeLost @1;
+  nodeLeft @2;
+  nodeUnfit @3;
+  failed @4;
+}
+
+struct Setback {
+  attempt @0 :UInt32;
+  node @1 :NodeId;
+  nodeName @2 :Data;
+  boot @3 :UInt64;
+  when @4 :Int64;
+  cause @5 :Cause;
+  detail @6 :Data;
+}
+
 struct Result {
   task @0 :UInt32;
   attempt @1 :UInt32;
@@ -213,6 +243,8 @@ struct Result {
   files @12 :List(File);
   accepted @13 :Int64;
   ending @14 :Ending;
+  stamp @15 :Stamp;
+  history @16 :List(Setback);
 }
 
 struct LiveOutput {
@@ -236,6 +268,8 @@ struct Tally {
   node @0 :NodeId;
   name @1 :Data;
   tasks @2 :UInt32;
+  failed @3 :UInt32;
+  work @4 :Int64;
 }
 
 struct Spread {
@@ -270,4 +304,69 @@ struct JobStatus {
   tallies @11 :List(Tally);
   obstacle @12 :Data;
   measures @13 :JobMeasures;
+  lost @14 :UInt32;
+  retried @15 :UInt32;
+  copies @16 :UInt32;
+}
+
+struct Edition {
+  stamp @0 :Stamp;
+  tasks @1 :List(UInt32);  # Task set.
+}
+
+struct Editions {
+  list @0 :List(Edition);
+}
+
+struct Checkpoint {
+  generation @0 :UInt32;
+  content @1 :Content;
+}
+
+struct Note {
+  task @0 :UInt32;
+  attempt @1 :UInt32;
+  grant @2 :UInt64;
+  forgiven @3 :UInt32;
+  setbacks @4 :List(Setback);
+  checkpoint @5 :Checkpoint;
+}
+
+enum Halt {
+  none @0;
+  tooManyFailures @1;
+  cancelled @2;
+}
+
+struct Seat {
+  node @0 :NodeId;
+  name @1 :Data;
+}
+
+struct Version {
+  retried @0 :UInt32;
+  term @1 :UInt64;
+  revision @2 :UInt32;
+}
+
+struct Standing {
+  job @0 :UInt64;
+  origin @1 :NodeId;
+  version @2 :Version;
+  keepers @3 :List(Seat);
+  formers @4 :List(NodeId);
+  halt @5 :Halt;
+  over @6 :Bool;
+  finished @7 :Int64;
+  originHasAll @8 :Bool;
+  removed @9 :Bool;
+}
+
+enum Part {
+  unsaid @0;
+  none @1;
+  rests @2;
+  seeks @3;
+  follows @4;
+  leads @5;
 }

@@ -161,7 +161,8 @@ void Director::submit(JobIndex job) {  // NOLINT(misc-no-recursion): called back
   }
   JobSpec spec{.id = job_id_from_entropy(ids_.next()),
                .words = {Pattern::literal(Bytes(task_program)), Pattern::literal(std::to_string(record.output_bytes))},
-               .repeat = record.tasks};
+               .repeat = record.tasks,
+               .checkpoints = record.saves_every.has_value()};
   if (record.input_bytes > 0) {
     const Content content = stage_.place_input(*origin, spec.id, record.input_bytes);
     spec.mentions = {Pattern::literal("input")};
@@ -169,6 +170,7 @@ void Director::submit(JobIndex job) {  // NOLINT(misc-no-recursion): called back
   }
   record.id = spec.id;
   record.origin = *origin;
+  record.keepers = {*origin};
   indices_[spec.id] = job;
   stage_.ask(*origin, request::Submit{std::move(spec)}, [this, job](const Reply& reply) { on_submitted(job, reply); });
 }
@@ -180,24 +182,29 @@ void Director::on_submitted(JobIndex job, const Reply& reply) {  // NOLINT(misc-
   if (record.acknowledged || record.finished) return;
   record.id.reset();
   for (TaskRecord& task : std::span(history_.tasks).subspan(record.first_task, record.tasks)) {
-    if (task.execution) history_.executions[*task.execution].useful = false;
+    if (task.execution) set_useful(history_, *task.execution, false);
     task = {task.work};
   }
   world_.agenda.after(resubmitting_delay, [this, job] { submit(job); });
 }
 
 void Director::on_result(JobId job, const Result& result, std::string_view output) {
-  if (const auto index = current(job)) {
+  if (const auto index = current(job); index && referee_.check_result(*index, result, output)) {
     ++results_;
     last_news_ = world_.agenda.now();
-    referee_.check_result(*index, result, output);
   }
 }
 
-void Director::on_ending(const JobStatus& status) {
+void Director::on_kept(JobId job, NodeIndex node) {
+  const auto index = current(job);
+  if (index && std::ranges::count(history_.jobs[*index].keepers, node) == 0)
+    history_.jobs[*index].keepers.push_back(node);
+}
+
+void Director::on_ending(const JobStatus& status, std::size_t stored) {
   const auto index = current(status.id);
   if (!index || history_.jobs[*index].finished) return;
-  referee_.check_ending(*index, status);
+  referee_.check_ending(*index, status, stored);
   history_.jobs[*index].finished = world_.agenda.now();
   for (const JobIndex child : history_.jobs[*index].children) {
     if (--history_.jobs[child].parents == 0) world_.agenda.after(0s, [this, child] { release(child); });
@@ -248,14 +255,17 @@ std::string Director::excuse_for(const JobRecord& job, Presence there) const {
                ? ""
                : "no node that could take it is up";
   }
-  const NodeIndex origin = job.origin;
-  if (weather_.disk_is_full(origin)) return "the disk that keeps its ledger is full";
-  if (!is_usable(origin)) return "the node that keeps its ledger is down for good";
-  for (NodeIndex node = 0; node < history_.nodes.size(); ++node) {
-    const bool allowed =
-        node == origin || (scenario_.policy_of(node) != "none" && scenario_.policy_of(origin) != "none");
-    const bool in_reach = !world_.paths.is_cut(node, origin) && !world_.paths.is_cut(origin, node);
-    if (allowed && in_reach && history_.nodes[node].slots > 0 && is_usable(node)) return "";
+  if (std::ranges::none_of(job.keepers, is_usable)) {
+    const bool full = std::ranges::any_of(job.keepers, [this](NodeIndex node) { return weather_.disk_is_full(node); });
+    return full ? "the disk that keeps its ledger is full" : "every node that keeps its ledger is down for good";
+  }
+  for (const NodeIndex keeper : job.keepers) {
+    for (NodeIndex node = 0; node < history_.nodes.size() && is_usable(keeper); ++node) {
+      const bool allowed =
+          node == keeper || (scenario_.policy_of(node) != "none" && scenario_.policy_of(keeper) != "none");
+      const bool in_reach = !world_.paths.is_cut(node, keeper) && !world_.paths.is_cut(keeper, node);
+      if (allowed && in_reach && history_.nodes[node].slots > 0 && is_usable(node)) return "";
+    }
   }
   return "no node within reach can run it";
 }

@@ -37,7 +37,8 @@ class Director {
 
   // From the stage.
   void on_result(JobId job, const Result& result, std::string_view output);
-  void on_ending(const JobStatus& status);
+  void on_kept(JobId job, NodeIndex node);
+  void on_ending(const JobStatus& status, std::size_t stored);  // With how many results that ledger has.
   void on_log_line(NodeIndex node, std::string_view line);
 
  private:

@@ -38,6 +38,8 @@ struct JobRecord {
   std::uint64_t pick = 0;  // Decides where it is submitted.
   std::uint64_t input_bytes = 0;
   std::uint64_t output_bytes = 0;  // Of each task.
+  std::optional<Duration> saves_every;
+  std::uint64_t checkpoint_bytes = 0;
   std::vector<JobIndex> children;
   std::uint32_t parents = 0;
   std::size_t first_task = 0;  // In `History::tasks`.
@@ -47,6 +49,7 @@ struct JobRecord {
   std::optional<Instant> submitted;  // When it was first ready to be, even if no node was up to take it.
   std::optional<JobId> id;           // Of the latest try at submitting it.
   NodeIndex origin = 0;
+  std::vector<NodeIndex> keepers;  // All that have had its ledger.
   bool acknowledged = false;
   std::optional<Instant> finished;
 };
@@ -58,6 +61,8 @@ struct Execution {
     finished,
     stopped,  // By its node.
     killed,   // With its node.
+    saved,    // With a checkpoint.
+    timed_out,
   };
 
   NodeIndex node = 0;
@@ -69,7 +74,8 @@ struct Execution {
   Duration work{};  // Done, as time on a node of speed 1.
   Ending ending{};
   std::optional<JobIndex> job_index;
-  bool useful = false;  // Its result is the ledger's.
+  bool useful = false;                 // Its result is the ledger's, or went on from its checkpoint.
+  std::optional<std::size_t> resumes;  // The one whose checkpoint it went on from.
 
   [[nodiscard]] bool finished() const { return ending == Ending::finished; }
 };

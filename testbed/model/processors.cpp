@@ -27,8 +27,6 @@ void Processors::schedule(Run& run, double speed) {
   agenda_.at(run.due, [this, number = run.number] { end(number, Ending::finished); });
 }
 
-void Processors::stop(std::uint32_t number) { end(number, Ending::stopped); }
-
 void Processors::kill_all(NodeIndex node) {
   while (!of(node).runs.empty()) end(of(node).runs.back().number, Ending::killed);
 }

@@ -17,7 +17,7 @@ class Processors {
   std::uint32_t start(Execution execution, Duration work, std::function<void()> on_finished);
 
   // Both pass over what has ended already.
-  void stop(std::uint32_t number);
+  void stop(std::uint32_t number, Execution::Ending ending = Execution::Ending::stopped) { end(number, ending); }
   void kill_all(NodeIndex node);
 
   // Of each slot. It is 1 until set; at 0, tasks stand still.

@@ -16,6 +16,12 @@ Bytes mark_of(std::uint32_t execution) { return std::to_string(execution); }
 
 Bytes output_head(const Bytes& mark, std::uint64_t file_size) { return (mark + '\n').substr(0, file_size); }
 
+void set_useful(History& history, std::size_t execution, bool useful) {
+  for (std::optional<std::size_t> next = execution; next; next = history.executions[*next].resumes) {
+    history.executions[*next].useful = useful;
+  }
+}
+
 void Referee::blow(std::string_view guarantee, std::string what) {
   if (history_.violations.size() < most_violations) {
     history_.violations.push_back({world_.agenda.now(), std::string(guarantee), std::move(what)});
@@ -38,42 +44,38 @@ std::string Referee::flaw_of(JobIndex job, const Result& result, std::string_vie
              : "has an output file that is missing, or another attempt's";
 }
 
-void Referee::check_result(JobIndex job, const Result& result, std::string_view output) {
+bool Referee::check_result(JobIndex job, const Result& result, std::string_view output) {
   const JobRecord& record = history_.jobs[job];
   const auto complain = [&](std::string_view guarantee, std::string_view what) {
     blow(guarantee, sprint("a result of task {} of job {} {}", std::to_underlying(result.task), job, what));
   };
   if (result.task < Task{1} || result.task > Task{record.tasks}) {
     complain(guarantee::one_result, "is stored, but the job has no such task");
-    return;
+    return false;
   }
   TaskRecord& task = history_.tasks[record.first_task + std::to_underlying(result.task) - 1];
-  if (task.accepted) {
-    complain(guarantee::one_result, "is stored beside an earlier one");
-    return;
-  }
-  task.accepted = world_.agenda.now();
+  const bool first = !task.accepted;
+  if (first) task.accepted = world_.agenda.now();
   const std::size_t number = parse_number(result.out.bytes).value_or(SIZE_MAX);
   if (!result.succeeded()) {
     complain(guarantee::no_blame, sprint("says that it failed (exit code {}, {}), though no task here does",
                                          result.exit_code, cited(result.problem + result.err.bytes)));
   } else if (const std::string flaw = flaw_of(job, result, output, number); !flaw.empty()) {
     complain(guarantee::one_result, flaw);
-  } else {
+  } else if (first) {
     task.execution = number;
-    history_.executions[number].useful = true;
+    set_useful(history_, number, true);
   }
+  return first;
 }
 
-void Referee::check_ending(JobIndex job, const JobStatus& status) {
+void Referee::check_ending(JobIndex job, const JobStatus& status, std::size_t stored) {
   const JobRecord& record = history_.jobs[job];
-  const auto results = std::ranges::count_if(std::span(history_.tasks).subspan(record.first_task, record.tasks),
-                                             [](const TaskRecord& task) { return task.accepted.has_value(); });
   if (status.state != JobState::succeeded) {
     blow(guarantee::no_blame, sprint("job {} ended as {}, though nothing gave cause", job, to_string(status.state)));
-  } else if (results != record.tasks || status.succeeded != record.tasks) {
+  } else if (stored != record.tasks || status.succeeded != record.tasks) {
     blow(guarantee::one_result, sprint("job {} has ended with {} stored and {} counted for its {}", job,
-                                       counted(results, "result"), status.succeeded, counted(record.tasks, "task")));
+                                       counted(stored, "result"), status.succeeded, counted(record.tasks, "task")));
   }
 }
 

@@ -10,6 +10,8 @@ namespace potluck::testbed {
 namespace guarantee {
 inline constexpr std::string_view survival = "survival";
 inline constexpr std::string_view one_result = "one-result";
+inline constexpr std::string_view convergence = "convergence";
+inline constexpr std::string_view at_most_once = "at-most-once";
 inline constexpr std::string_view progress = "progress";
 inline constexpr std::string_view no_blame = "no-blame";
 inline constexpr std::string_view soundness = "soundness";
@@ -20,15 +22,19 @@ Bytes mark_of(std::uint32_t execution);
 Bytes output_head(const Bytes& mark, std::uint64_t file_size);
 inline constexpr std::string_view output_name = "output";
 
+// With those whose checkpoints it went on from.
+void set_useful(History& history, std::size_t execution, bool useful);
+
 class Referee {
  public:
   explicit Referee(World& world) : world_(world), history_(world.history) {}
 
   void blow(std::string_view guarantee, std::string what);
 
-  // A ledger has made it durable. `output` is how its file begins on that disk, if it has one.
-  void check_result(JobIndex job, const Result& result, std::string_view output);
-  void check_ending(JobIndex job, const JobStatus& status);
+  // A ledger has made it durable. `output` is how its file begins on that disk, if it has one. True if it is
+  // the first that any ledger has of its task.
+  bool check_result(JobIndex job, const Result& result, std::string_view output);
+  void check_ending(JobIndex job, const JobStatus& status, std::size_t stored);
 
  private:
   [[nodiscard]] std::string flaw_of(JobIndex job, const Result& result, std::string_view output,

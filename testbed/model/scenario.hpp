@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "protocol/limits.hpp"
 #include "testbed/model/distribution.hpp"
 #include "testbed/model/traces.hpp"
 
@@ -84,7 +85,13 @@ struct Workload {
     bool data = true;
   };
 
+  struct Checkpoints {
+    Duration every{};
+    Distribution size;
+  };
+
   std::variant<JobStream, Log, Flow> jobs;
+  std::optional<Checkpoints> checkpoints;
   std::vector<NodeIndex> at_nodes;
   Duration at{};
   std::optional<Distribution> deadline;
@@ -121,6 +128,7 @@ struct Fault {
 struct Scenario {
   std::string name;
   std::string policy = "adaptive";  // Of the groups that have none of their own.
+  std::uint32_t keepers = limits::keepers;
   Duration warm_up = 60s;
   std::optional<Duration> duration;
   NetworkPlan network;

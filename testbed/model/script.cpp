@@ -88,6 +88,10 @@ class JobDrawer {
                   .first_task = history_.tasks.size(),
                   .tasks = static_cast<std::uint32_t>(tasks)};
     if (workload_.deadline) job.due = job.at + workload_.deadline->draw_duration(deadlines_);
+    if (workload_.checkpoints) {
+      job.saves_every = workload_.checkpoints->every;
+      job.checkpoint_bytes = draw_whole(workload_.checkpoints->size, 0, most_file_bytes, checkpoints_);
+    }
     return history_.jobs.emplace_back(std::move(job));
   }
 
@@ -96,6 +100,7 @@ class JobDrawer {
   std::size_t index_;
   Random picks_ = stream_of("picks");
   Random deadlines_ = stream_of("deadlines");
+  Random checkpoints_ = stream_of("checkpoints");
 };
 
 // A node's draws go by its name, so that they stay the same when another group grows.

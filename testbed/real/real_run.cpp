@@ -101,7 +101,7 @@ class RealRun final : public Stage {
     }
     const bool submits = std::holds_alternative<request::Submit>(request);
     nodes_[node].process->ask({std::move(request)}, [this, node, submits, on_reply = std::move(on_reply)](Reply reply) {
-      if (const auto* job = std::get_if<JobStatus>(&reply.body); job != nullptr && submits) follow(node, job->id, 0);
+      if (const auto* job = std::get_if<JobStatus>(&reply.body); job != nullptr && submits) follow(node, job->id, {});
       on_reply(std::move(reply));
     });
   }
@@ -136,6 +136,7 @@ class RealRun final : public Stage {
                                            "--cluster=" + record.cluster,
                                            "--slots=" + std::to_string(record.slots),
                                            "--policy=" + scenario_.policy_of(index),
+                                           "--keepers=" + std::to_string(scenario_.keepers),
                                            "--expose=" + scratch_.path("stage")};
     nodes_[index].process = std::make_unique<NodeProcess>(
         clockwork_, nodes_[index].home, options,
@@ -167,36 +168,58 @@ class RealRun final : public Stage {
     end(index);
   }
 
-  // As `potluck wait` does, but it holds out while the node is down.
-  void follow(NodeIndex node, JobId job, std::uint32_t cursor) {
-    const request::Follow request{job, request::Order::arrival, cursor, limits::tasks, following_patience};
-    ask(node, request, [this, node, job, cursor](const Reply& reply) {
-      if (const auto* refusal = std::get_if<Refusal>(&reply.body)) {
+  // As `potluck wait` does, at the first node from `node` on that is running.
+  void follow(NodeIndex node, JobId job, Editions taken) {
+    for (std::size_t step = 0; step < nodes_.size() && nodes_[node].state != State::running; ++step) {
+      node = static_cast<NodeIndex>((node + 1) % nodes_.size());
+    }
+    const request::Follow request{.job = job, .limit = limits::tasks, .patience = following_patience, .taken = taken};
+    ask(node, request, [this, node, job, taken = std::move(taken)](const Reply& reply) mutable {
+      const auto* refusal = std::get_if<Refusal>(&reply.body);
+      const auto* progress = std::get_if<Progress>(&reply.body);
+      if (refusal != nullptr && !refusal->passing) {
         director_.referee().blow(guarantee::survival, "of a job that it acknowledged, a node says: " + refusal->reason);
-      } else if (const auto* progress = std::get_if<Progress>(&reply.body)) {
-        for (const Result& result : progress->results) director_.on_result(job, result, output_of(node, job, result));
-        migrations_[job] = progress->status.measures.migrations;
-        const bool all_seen = progress->status.over() && progress->cursor >= progress->status.ended();
-        all_seen ? director_.on_ending(progress->status) : follow(node, job, progress->cursor);
+      } else if (progress == nullptr) {
+        const auto next = static_cast<NodeIndex>((node + 1) % nodes_.size());
+        world_.agenda.after(following_retry, [this, next, job, taken] { follow(next, job, taken); });
+      } else if (take(*progress, taken)) {
+        director_.on_ending(progress->status, taken.from(Grade::succeeded).size());
       } else {
-        world_.agenda.after(following_retry, [this, node, job, cursor] { follow(node, job, cursor); });
+        follow(node, job, std::move(taken));
       }
     });
   }
 
-  // How a result's file begins in the lead's folder. Empty if it is not there.
-  [[nodiscard]] Bytes output_of(NodeIndex node, JobId job, const Result& result) const {
+  // True if that was the last of the job.
+  bool take(const Progress& progress, Editions& taken) {
+    const JobId job = progress.status.id;
+    for (const std::string& name : progress.status.keepers) {
+      if (const auto keeper = director_.node_called(name)) director_.on_kept(job, *keeper);
+    }
+    for (const Result& result : progress.results) {
+      director_.on_result(job, result, output_of(job, result));
+      taken.put(result.task, result.stamp);
+    }
+    migrations_[job] = progress.status.measures.migrations;
+    return progress.status.over() && !progress.more;
+  }
+
+  // How a result's file begins in the first folder that has it. Empty if none does.
+  [[nodiscard]] Bytes output_of(JobId job, const Result& result) const {
     if (result.files.empty()) return "";
     const Content& content = result.files.front().content;
     if (!content.stored) return content.bytes;
-    try {
-      const host::Fd folders = host::open_directory(AT_FDCWD, nodes_[node].home.folders());
-      Bytes head(64, '\0');
-      host::check(read(host::Folder(folders.get(), job).open(content.hash).get(), head.data(), head.size()), "read");
-      return head;
-    } catch (const std::system_error&) {
-      return "";
+    for (const RealNode& node : nodes_) {
+      try {
+        const host::Fd folders = host::open_directory(AT_FDCWD, node.home.folders());
+        Bytes head(64, '\0');
+        host::check(read(host::Folder(folders.get(), job).open(content.hash).get(), head.data(), head.size()), "read");
+        return head;
+      } catch (const std::system_error&) {
+        continue;
+      }
     }
+    return "";
   }
 
   // Whoever called last is the likeliest to call again.

@@ -104,7 +104,7 @@ class Chronicle {
   }
 
   void ending(std::size_t index, Json& event) const {
-    constexpr std::array<std::string_view, 4> endings{"running", "finished", "stopped", "killed"};
+    constexpr std::array<std::string_view, 6> endings{"running", "finished", "stopped", "killed", "saved", "timed_out"};
     constexpr std::array<std::string_view, 4> uses{"useful", "lost_to_churn", "lost_to_copies", "open"};
     execution(index, event);
     event["how"] = endings.at(std::to_underlying(history_.executions[index].ending));

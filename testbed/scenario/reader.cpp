@@ -18,10 +18,11 @@ std::string read_policy(const Field& field) {
 
 Scenario read_scenario(std::string yaml, const std::string& path, const Changes& changes, const ReadFile& read_file) {
   const Field root = Field::root(std::move(yaml), printable(path), changes);
-  root.allow({"nodes", "network", "workload", "faults", "policy", "warm_up", "duration"});
+  root.allow({"nodes", "network", "workload", "faults", "policy", "keepers", "warm_up", "duration"});
   const Library library(path, read_file);
   Scenario scenario{.name = std::filesystem::path(path).stem()};
   if (const auto policy = root.find("policy")) scenario.policy = read_policy(*policy);
+  if (const auto keepers = root.find("keepers")) scenario.keepers = read_count(*keepers, 1, limits::keepers);
   if (const auto warm_up = root.find("warm_up")) scenario.warm_up = read_duration(*warm_up, Zero::allowed);
   if (const auto duration = root.find("duration")) scenario.duration = read_duration(*duration, Zero::refused);
 

@@ -64,15 +64,16 @@ Workload::Flow read_flow(const Field& field, const Library& library) {
   return flow;
 }
 
-// These are checked, so that a scenario is right or wrong whatever the nodes make of it.
-void read_unused_keys(const Field& field, const Library& library, Scenario& scenario) {
-  if (const auto checkpoint = field.find("checkpoint")) {
-    checkpoint->allow({"every", "size"});
-    read_duration((*checkpoint)["every"], Zero::refused);
-    if (const auto size = checkpoint->find("size")) read_distribution(*size, Quantity::size, Zero::allowed, library);
-    scenario.notes.push_back(checkpoint->where() +
-                             ": `checkpoint` has no effect, since nodes restart a lost task from its beginning");
-  }
+Workload::Checkpoints read_checkpoints(const Field& field, const Library& library) {
+  field.allow({"every", "size"});
+  Workload::Checkpoints checkpoints{read_duration(field["every"], Zero::refused)};
+  if (const auto size = field.find("size"))
+    checkpoints.size = read_distribution(*size, Quantity::size, Zero::allowed, library);
+  return checkpoints;
+}
+
+// It is checked, so that a scenario is right or wrong whatever the nodes make of it.
+void read_estimates(const Field& field, const Library& library, Scenario& scenario) {
   if (const auto estimates = field.find("estimates")) {
     if (estimates->is_map()) read_distribution(*estimates, Quantity::number, Zero::refused, library);
     if (estimates->is_map() || read_switch(*estimates)) {
@@ -107,7 +108,8 @@ void read_workload(const Field& field, const Library& library, Scenario& scenari
     workload.deadline = read_distribution(*deadline, Quantity::time, Zero::refused, library);
   }
   workload.weight = read_factor(given, "weight");
-  read_unused_keys(given, library, scenario);
+  if (const auto checkpoint = given.find("checkpoint")) workload.checkpoints = read_checkpoints(*checkpoint, library);
+  read_estimates(given, library, scenario);
   if (std::ranges::all_of(scenario.groups, [](const NodeGroup& group) { return group.slots.mean() == 0; })) {
     given.fail("no node has a slot to run this in");
   }

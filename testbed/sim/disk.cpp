@@ -1,8 +1,9 @@
 #include "testbed/sim/disk.hpp"
 
+#include <algorithm>
+
 #include "protocol/invariant.hpp"
 #include "protocol/limits.hpp"
-#include "protocol/overloaded.hpp"
 #include "testbed/sim/stand_in_crypto.hpp"
 
 namespace potluck::sim {
@@ -25,62 +26,131 @@ Hash hash_of(const Disk::StoredFile& file) {
   return StandInCrypto::digest(std::to_string(file.size) + ' ' + file.head);
 }
 
+StoredLedger ledger_of(const Disk::StoredJob& stored) {
+  StoredLedger ledger{stored.summary, stored.spec, stored.origin};
+  for (const auto& [position, task] : stored.later) {
+    ledger.later_results.push_back(stored.results.at(task));
+    ledger.last_position = position;
+  }
+  for (const auto& [task, note] : stored.notes) ledger.notes.push_back(note);
+  return ledger;
+}
+
 }  // namespace
 
 Recovered Disk::recover() {
-  Recovered recovered{++boots_, membership_};
+  Recovered recovered{.boot = ++boots_,
+                      .membership = membership_,
+                      .any_expire = any_expire(),
+                      .forgetful = std::exchange(forgetful_, false)};
   for (const JobId id : submitted_) {
     const StoredJob& stored = jobs_.at(id);
-    const JobStatus& status = stored.summary.status;
-    if (status.over()) continue;
-    recovered.ledgers.push_back(
-        {stored.spec, stored.summary, {stored.results.begin() + status.ended(), stored.results.end()}});
+    if (!stored.summary.closed) recovered.ledgers.push_back(ledger_of(stored));
+    if (stored.summary.closed && !stored.summary.ties.empty()) recovered.tied.push_back(stored.summary);
   }
   arriving_.clear();
-  std::erase_if(folders_, [this](const auto& entry) { return !jobs_.contains(entry.first); });
+  std::erase_if(folders_, [this](const auto& entry) {
+    return !jobs_.contains(entry.first) || jobs_.at(entry.first).summary.standing.removed;
+  });
   return recovered;
+}
+
+void Disk::lose_ledgers() {
+  jobs_.clear();
+  submitted_.clear();
+  folders_.clear();
+  forgetful_ = true;
 }
 
 void Disk::lose_unsynced_files() {
   for (auto& [job, folder] : folders_) std::erase_if(folder, [](const auto& entry) { return !entry.second.synced; });
 }
 
-Rows Disk::select(const Query& query) const {
+bool Disk::any_expire() const {
+  return std::ranges::any_of(jobs_, [](const auto& entry) { return entry.second.summary.expires; });
+}
+
+Rows Disk::select(const Query& query) {
   Rows rows;
   if (const auto* jobs = std::get_if<SelectJobs>(&query)) {
-    for (auto id = submitted_.rbegin(); id != submitted_.rend() && rows.jobs.size() < jobs->limit; ++id) {
-      if (jobs->range.contains(*id)) rows.jobs.push_back(jobs_.at(*id).summary.status);
-    }
-  } else if (const auto* spec = std::get_if<SelectSpec>(&query); spec != nullptr && jobs_.contains(spec->job)) {
-    rows.spec = jobs_.at(spec->job).spec;
-  } else if (const auto* results = std::get_if<SelectResults>(&query)) {
+    rows.jobs = select_jobs(*jobs);
+  } else if (const auto* ledger = std::get_if<SelectLedger>(&query); ledger != nullptr && has_job(ledger->job)) {
+    rows.ledger = ledger_of(job(ledger->job));
+  } else if (const auto* results = std::get_if<SelectResults>(&query); results != nullptr && has_job(results->job)) {
     rows.results = select_results(*results);
+  } else if (std::holds_alternative<CountHour>(query)) {
+    ++hours_;
+    rows.any_expire = any_expire();
+    for (const auto& [id, stored] : jobs_) {
+      if (stored.summary.expires && stored.expires < hours_) rows.jobs.push_back(stored.summary);
+    }
   }
   return rows;
 }
 
+std::vector<LedgerSummary> Disk::select_jobs(const SelectJobs& query) const {
+  std::vector<LedgerSummary> found;
+  const auto consider = [&](JobId id) {
+    if (query.range.contains(id) && has_job(id) && (!query.own || job(id).own)) found.push_back(job(id).summary);
+  };
+  if (query.range.first == query.range.last) {
+    consider(query.range.first);
+  } else {
+    for (auto id = submitted_.rbegin(); id != submitted_.rend() && found.size() < query.limit; ++id) consider(*id);
+  }
+  return found;
+}
+
 void Disk::store(Record record) {
-  std::visit(Overloaded{
-                 [this](Membership& membership) { membership_ = std::move(membership); },
-                 [this](NewJob& entry) {
-                   const JobId id = entry.job->id();
-                   invariant(jobs_.emplace(id, StoredJob{entry.job->signed_spec}).second);
-                   submitted_.push_back(id);
-                   for (const Shipment& shipment : entry.job->spec.shipments) sync(id, blobs_of(shipment.files));
-                 },
-                 [this](LedgerSummary& summary) {
-                   LedgerSummary& stored = jobs_.at(summary.status.id).summary;
-                   stored = std::move(summary);
-                 },
-                 [this](NewResult& entry) {
-                   StoredJob& stored = jobs_.at(entry.job);
-                   invariant(stored.by_task.emplace(entry.result.task, stored.results.size()).second);
-                   sync(entry.job, blobs_of(entry.result));
-                   stored.results.push_back(std::move(entry.result));
-                   invariant(stored.results.size() == entry.position);
-                 },
-             },
-             record);
+  std::visit([this](auto& each) { write(each); }, record);
+}
+
+void Disk::write(const NewJob& entry) {
+  const JobId id = entry.job->id();
+  invariant(
+      jobs_.emplace(id, StoredJob{.spec = entry.job->signed_spec, .origin = entry.origin, .own = entry.own}).second);
+  submitted_.push_back(id);
+  sync(id, blobs_of(entry.job->spec));
+}
+
+void Disk::write(LedgerSummary& summary) {
+  const JobId id = summary.standing.job;
+  if (summary.standing.removed && jobs_.try_emplace(id).second) submitted_.push_back(id);
+  StoredJob& stored = jobs_.at(id);
+  stored.later.erase(stored.later.begin(), stored.later.upper_bound(summary.position));
+  stored.expires = hours_ + kept_hours;
+  stored.summary = std::move(summary);
+}
+
+void Disk::write(NewResult& entry) {
+  StoredJob& stored = jobs_.at(entry.job);
+  const Task task = entry.result.task;
+  sync(entry.job, blobs_of(entry.result));
+  invariant(stored.results.emplace(task, std::move(entry.result)).second);
+  invariant(entry.position > stored.summary.position && stored.later.emplace(entry.position, task).second);
+}
+
+void Disk::write(NewNote& entry) {
+  if (const auto& checkpoint = entry.note.checkpoint) {
+    if (StoredFile* file = find(entry.job, checkpoint->content.hash)) file->synced = true;
+  }
+  Note& stored = jobs_.at(entry.job).notes[entry.note.task];
+  stored = std::move(entry.note);
+}
+
+void Disk::write(const DropResults& drop) {
+  StoredJob& stored = jobs_.at(drop.job);
+  for_each_among(stored.results, drop.tasks, [&stored](auto entry) { stored.results.erase(entry); });
+  std::erase_if(stored.later, [&drop](const auto& entry) { return drop.tasks.contains(entry.second); });
+}
+
+void Disk::write(const DropJob& drop) {
+  jobs_.erase(drop.job);
+  std::erase(submitted_, drop.job);
+}
+
+void Disk::drop(JobId job, const Hash& hash) {
+  if (has_files_of(job)) folders_.at(job).erase(hash);
 }
 
 void Disk::sync(JobId job, const std::vector<Blob>& blobs) {
@@ -91,19 +161,15 @@ void Disk::sync(JobId job, const std::vector<Blob>& blobs) {
 }
 
 std::vector<Result> Disk::select_results(const SelectResults& query) const {
-  const StoredJob& stored = jobs_.at(query.job);
+  const std::map<Task, Result>& stored = job(query.job).results;
   std::vector<Result> found;
   std::size_t bytes = 0;
-  const auto has_room = [&] { return found.size() < query.limit && bytes < limits::page_bytes; };
-  const auto take = [&](std::size_t index) { bytes += weight_of(found.emplace_back(stored.results[index])); };
-  if (query.by_task) {
-    for (auto entry = stored.by_task.upper_bound(Task{query.after});
-         entry != stored.by_task.end() && entry->first <= Task{query.up_to} && has_room(); ++entry) {
-      take(entry->second);
+  for (const TaskSet::Range range : query.tasks.ranges()) {
+    for (auto entry = stored.lower_bound(Task{range.begin}); entry != stored.end() && entry->first < Task{range.end};
+         ++entry) {
+      if (found.size() == query.limit || bytes >= limits::page_bytes) return found;
+      bytes += weight_of(found.emplace_back(entry->second));
     }
-  } else {
-    for (std::size_t index = query.after; index < stored.results.size() && index < query.up_to && has_room(); ++index)
-      take(index);
   }
   return found;
 }

@@ -10,10 +10,14 @@ namespace potluck::sim {
 class Disk {
  public:
   struct StoredJob {
-    Signed spec;
     LedgerSummary summary;
-    std::vector<Result> results;  // By position.
-    std::map<Task, std::size_t> by_task;
+    Signed spec;
+    Passport origin;
+    bool own = false;
+    std::map<Task, Result> results;
+    std::map<std::uint32_t, Task> later;  // By position: those that the summary does not count.
+    std::map<Task, Note> notes;
+    std::uint64_t expires = 0;
   };
 
   // The zeros at a file's end take no memory, so a simulation can move gigabytes.
@@ -26,9 +30,12 @@ class Disk {
   Recovered recover();
   void lose_unsynced_files();
 
+  // As when the database is found damaged.
+  void lose_ledgers();
+
   // Trips an invariant where SQLite would refuse: on a second result for a task, or a missing file.
   void store(Record record);
-  [[nodiscard]] Rows select(const Query& query) const;
+  Rows select(const Query& query);
 
   [[nodiscard]] bool has_job(JobId id) const { return jobs_.contains(id); }
   [[nodiscard]] const StoredJob& job(JobId id) const { return jobs_.at(id); }
@@ -43,12 +50,26 @@ class Disk {
   void abandon(RequestId transfer) { arriving_.erase(transfer); }
   [[nodiscard]] bool has_partial_files() const { return !arriving_.empty(); }
   void drop(JobId job) { folders_.erase(job); }
+  void drop(JobId job, const Hash& hash);
+  [[nodiscard]] std::size_t count_files_of(JobId job) const { return has_files_of(job) ? folders_.at(job).size() : 0; }
 
  private:
   void sync(JobId job, const std::vector<Blob>& blobs);
+  void write(Membership& membership) { membership_ = std::move(membership); }
+  void write(const NewJob& entry);
+  void write(LedgerSummary& summary);
+  void write(NewResult& entry);
+  void write(NewNote& entry);
+  void write(const DropNote& drop) { jobs_.at(drop.job).notes.erase(drop.task); }
+  void write(const DropResults& drop);
+  void write(const DropJob& drop);
+  [[nodiscard]] std::vector<LedgerSummary> select_jobs(const SelectJobs& query) const;
   [[nodiscard]] std::vector<Result> select_results(const SelectResults& query) const;
+  [[nodiscard]] bool any_expire() const;
 
   std::uint64_t boots_ = 0;
+  std::uint64_t hours_ = 0;
+  bool forgetful_ = false;
   Membership membership_;
   std::map<JobId, StoredJob> jobs_;
   std::vector<JobId> submitted_;  // Oldest first.

@@ -5,6 +5,8 @@
 #include "balancing/policies.hpp"
 #include "protocol/invariant.hpp"
 #include "protocol/overloaded.hpp"
+#include "protocol/text.hpp"
+#include "protocol/units.hpp"
 #include "testbed/sim/network.hpp"
 
 // NOLINTBEGIN(misc-no-recursion): these call each other back through the agenda, never nested.
@@ -44,11 +46,12 @@ void Machine::start() {
                     .cluster = plan_.cluster,
                     .labels = plan_.labels,
                     .slots = plan_.slots,
-                    .takes_guests = true};
+                    .takes_guests = true,
+                    .allows_network = true};
     const std::uint64_t seed = testbed::stream_for(world_.history.seed, "choices", (life_ << 32U) | index_).next();
-    node_ = std::make_unique<Node>(
-        now(), crypto_, world_.passports,
-        NodeSetup{std::move(profile), balancing::make_policy(plan_.policy).value(), seed, disk_.recover()});
+    node_ = std::make_unique<Node>(now(), crypto_, world_.passports,
+                                   NodeSetup{std::move(profile), balancing::make_policy(plan_.policy).value(), seed,
+                                             disk_.recover(), plan_.keepers});
     tell(event::Listening{plan_.listens ? std::vector{address()} : std::vector<Address>{}});
   }
   world_.paths.set_silent(index_, false);
@@ -132,7 +135,10 @@ void Machine::settle() {
   }
   for (SlotEffect& effect : effects.slots) {
     std::visit(Overloaded{[this](StartGroup& start) { start_group(std::move(start)); },
-                          [this](const StopSlot& stop) { stop_slot(stop.slot); }, [](const InterruptSlot&) {}},
+                          [this](const StopSlot& stop) { stop_slot(stop.slot); },
+                          [this](const InterruptSlot& interrupt) {
+                            if (slots_.contains(interrupt.slot)) in_slot(interrupt.slot, 0s, &Machine::save_checkpoint);
+                          }},
                effect);
   }
   for (ClientReply& reply : effects.replies) {
@@ -193,6 +199,7 @@ void Machine::apply(const FileEffect& effect) {
                  },
                  [this](const AbandonTransfer& abandon) { disk_.abandon(abandon.transfer); },
                  [this](const DropFolder& drop) { disk_.drop(drop.job); },
+                 [this](const DropBlob& drop) { disk_.drop(drop.job, drop.hash); },
              },
              effect);
 }
@@ -226,22 +233,76 @@ void Machine::start_task(SlotIndex index) {
     tell(event::SlotReported{index, std::move(slots_.extract(index).mapped().news)});
     return;
   }
+  Execution execution{index_, job, launch.task, launch.attempt};
+  slot.checkpoints = launch.checkpoints;
+  if (launch.checkpoint) go_on_from(*launch.checkpoint, slot, execution);
   slot.execution =
-      world_.processors.start({index_, job, launch.task, launch.attempt}, slot.behaviour.work,
+      world_.processors.start(execution, std::max<Duration>(slot.behaviour.work - slot.saved_work, 0s),
                               [this, index] { run_in_life(life_, [this, index] { finish_task(index); }); });
+  if (launch.timeout > 0s)
+    in_task(index, launch.timeout - std::min(launch.timeout, slot.saved_work), &Machine::time_out);
+  if (launch.checkpoints && slot.behaviour.saves_every)
+    in_task(index, *slot.behaviour.saves_every, &Machine::save_checkpoint);
+}
+
+// A checkpoint holds the number of the execution that saved it, and the work done by then.
+void Machine::go_on_from(const Content& checkpoint, Slot& slot, Execution& execution) {
+  const Disk::StoredFile* file = checkpoint.stored ? disk_.find(slot.job->id(), checkpoint.hash) : nullptr;
+  const std::vector<std::string_view> words = split(file != nullptr ? file->head : checkpoint.bytes, ' ');
+  if (words.size() < 2) return;
+  execution.resumes = parse_number(words[0]).value_or(0);
+  slot.saved_work = Duration(parse_number(words[1]).value_or(0));
+}
+
+void Machine::in_task(SlotIndex index, Duration delay, void (Machine::*action)(SlotIndex)) {
+  after(delay, [this, index, execution = slots_.at(index).execution, action] {
+    if (slots_.contains(index) && slots_.at(index).execution == execution) (this->*action)(index);
+  });
+}
+
+void Machine::save_checkpoint(SlotIndex index) {
+  Slot& slot = slots_.at(index);
+  const std::uint32_t number = slot.execution.value_or(0);
+  if (!slot.checkpoints || !slot.execution || world_.history.executions[number].finished()) return;
+  world_.processors.stop(number, Execution::Ending::saved);
+  const Duration work = slot.saved_work + world_.history.executions[number].work;
+  SlotNews news{
+      .returned = 1,
+      .checkpoint = disk_.keep(slot.job->id(), sprint("{} {} ", number, work.count()), slot.behaviour.checkpoint_size)};
+  slots_.erase(index);
+  tell(event::SlotReported{index, std::move(news)});
+}
+
+void Machine::time_out(SlotIndex index) {
+  const std::uint32_t number = slots_.at(index).execution.value_or(0);
+  if (world_.history.executions[number].finished()) return;
+  world_.processors.stop(number, Execution::Ending::timed_out);
+  end_task(index, "it ran for longer than its time-out");
 }
 
 void Machine::finish_task(SlotIndex index) {
   const auto found = slots_.find(index);
   if (found == slots_.end() || !found->second.execution) return;
-  Slot& slot = found->second;
+  if (world_.history.executions[found->second.execution.value_or(0)].finished()) end_task(index, "");
+}
+
+void Machine::end_task(SlotIndex index, std::string problem) {
+  Slot& slot = slots_.at(index);
   const Execution& execution = world_.history.executions[std::exchange(slot.execution, std::nullopt).value_or(0)];
+  // It began with the first of this node's executions that led up to this one.
+  const Execution* first = &execution;
+  while (first->resumes && world_.history.executions[*first->resumes].node == index_ &&
+         world_.history.executions[*first->resumes].ended == first->started) {
+    first = &world_.history.executions[*first->resumes];
+  }
   Result result{.task = execution.task,
                 .attempt = execution.attempt,
-                .started = now().wall - (now().instant - execution.started),
+                .started = now().wall - (now().instant - first->started),
                 .finished = now().wall,
                 .exit_code = slot.behaviour.exit_code,
-                .out = disk_.keep(execution.job, std::move(slot.behaviour.out))};
+                .problem = std::move(problem),
+                .out = disk_.keep(execution.job, std::move(slot.behaviour.out)),
+                .ending = slot.behaviour.unstartable ? Ending::unstartable : Ending::ran};
   for (Behaviour::Output& file : slot.behaviour.files) {
     result.files.push_back({.path = file.path, .content = disk_.keep(execution.job, std::move(file.bytes), file.size)});
   }

@@ -25,6 +25,7 @@ struct MachinePlan {
   std::vector<Label> labels;
   bool listens = true;
   std::string name;  // Empty: "n" and the machine's number.
+  std::uint32_t keepers = limits::keepers;
 };
 
 // What a task does, in place of a process.
@@ -39,7 +40,12 @@ struct Behaviour {
   std::int32_t exit_code = 0;
   Bytes out;
   std::vector<Output> files;
-  std::string fault;  // The machine fails to start it.
+  std::string fault;         // The machine fails to start it.
+  bool unstartable = false;  // Its program is missing.
+
+  // If its job has checkpoints. It also saves one when it is interrupted.
+  std::optional<Duration> saves_every;
+  std::uint64_t checkpoint_size = 0;
 };
 
 // What all machines share. Any hook but `behaviour` may be empty.
@@ -104,6 +110,8 @@ class Machine {
     std::uint64_t turn = 0;
     std::optional<std::uint32_t> execution;
     Behaviour behaviour;  // Of that one.
+    Duration saved_work{};
+    bool checkpoints = false;
   };
 
   [[nodiscard]] Now now() const { return {world_.agenda.now(), world_.agenda.wall() + hardware.clock_error}; }
@@ -116,7 +124,12 @@ class Machine {
 
   void start_group(StartGroup start);
   void start_task(SlotIndex index);
+  void go_on_from(const Content& checkpoint, Slot& slot, Execution& execution);
+  void in_task(SlotIndex index, Duration delay, void (Machine::*action)(SlotIndex));
   void finish_task(SlotIndex index);
+  void time_out(SlotIndex index);
+  void end_task(SlotIndex index, std::string problem);
+  void save_checkpoint(SlotIndex index);
   void close_group(SlotIndex index);
   void stop_slot(SlotIndex index);
   void in_slot(SlotIndex index, Duration delay, void (Machine::*action)(SlotIndex));

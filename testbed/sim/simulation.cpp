@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "protocol/codec.hpp"
 #include "protocol/text.hpp"
+#include "testbed/sim/audit.hpp"
 
 namespace potluck::sim {
 namespace {
@@ -12,12 +12,6 @@ namespace guarantee = testbed::guarantee;
 
 constexpr Duration stall_patience = 10min;  // Far beyond any time-out of the nodes.
 constexpr std::uint64_t steps_between_reports = 1024;
-
-template <class Kind>
-std::optional<Kind> read_if(const Transmit& order) {
-  if (order.kind != kind_of<Kind>) return std::nullopt;
-  return std::get<Kind>(decode<Envelope>(order.message).value_or(Envelope{}).body);
-}
 
 }  // namespace
 
@@ -38,8 +32,11 @@ Simulation::Simulation(const testbed::Scenario& scenario, std::uint64_t seed)
   for (const std::string& cluster : scenario.clusters) pool_.network().name_cluster(cluster);
   for (NodeIndex index = 0; index < history_.nodes.size(); ++index) {
     const testbed::NodeRecord& node = history_.nodes[index];
-    pool_.add_machine(
-        {.slots = node.slots, .policy = scenario.policy_of(index), .cluster = node.cluster, .name = node.name});
+    pool_.add_machine({.slots = node.slots,
+                       .policy = scenario.policy_of(index),
+                       .cluster = node.cluster,
+                       .name = node.name,
+                       .keepers = scenario.keepers});
   }
   world().behaviour = [this](Machine&, const Job& job, const Launch& launch) { return behave(job, launch); };
   world().on_durable = std::bind_front(&Simulation::on_durable, this);
@@ -63,7 +60,9 @@ testbed::History Simulation::run(const testbed::OnProgress& on_progress) && {
 Behaviour Simulation::behave(const Job& job, const Launch& launch) {
   const testbed::JobIndex index = director_.index_of(job.id()).value_or(UINT32_MAX);
   Behaviour behaviour{.work = history_.task(index, launch.task).work,
-                      .out = testbed::mark_of(static_cast<std::uint32_t>(history_.executions.size()))};
+                      .out = testbed::mark_of(static_cast<std::uint32_t>(history_.executions.size())),
+                      .saves_every = history_.jobs[index].saves_every,
+                      .checkpoint_size = history_.jobs[index].checkpoint_bytes};
   if (const std::uint64_t size = history_.jobs[index].output_bytes; size > 0) {
     behaviour.files.push_back({Bytes(testbed::output_name), testbed::output_head(behaviour.out, size), size});
   }
@@ -72,28 +71,23 @@ Behaviour Simulation::behave(const Job& job, const Launch& launch) {
 
 void Simulation::on_durable(Machine& machine, const Record& record) {
   if (const auto* entry = std::get_if<NewResult>(&record)) {
-    std::string_view output;
-    for (const File& file : entry->result.files) {
-      const Disk::StoredFile* stored =
-          file.content.stored ? machine.disk().find(entry->job, file.content.hash) : nullptr;
-      output = stored != nullptr ? stored->head : file.content.bytes;
+    if (machine.disk().job(entry->job).results.contains(entry->result.task)) {
+      director_.referee().blow(guarantee::one_result,
+                               sprint("on {}, a result is stored beside an earlier one", machine.plan().name));
     }
-    director_.on_result(entry->job, entry->result, output);
+    director_.on_result(entry->job, entry->result, output_on(machine, entry->job, entry->result));
+  } else if (const auto* job = std::get_if<NewJob>(&record); job != nullptr && !job->own) {
+    director_.on_kept(job->job->id(), machine.index());
   } else if (const auto* summary = std::get_if<LedgerSummary>(&record); summary != nullptr && summary->status.over()) {
-    director_.on_ending(summary->status);
+    director_.on_ending(summary->status, machine.disk().job(summary->status.id).results.size());
   }
 }
 
 void Simulation::on_sent(Machine& from, const Machine& to, const Transmit& order) {
-  if (const auto ack = read_if<Ack>(order)) {
-    check_ack(from, *ack);
-  } else if (const auto request = read_if<CopyRequest>(order)) {
-    offered_[request->id] = {};
-  } else if (const auto refusal = offered_.size() > 0 ? read_if<NoWork>(order) : std::nullopt) {
-    offered_.erase(refusal->answers);
+  if (const std::string lie = find_false_promise(from, order); !lie.empty()) {
+    director_.referee().blow(guarantee::survival, lie);
   } else if (const auto batch = read_if<Batch>(order); batch && !offered_.contains(batch->id)) {
-    const bool copy = offered_.erase(batch->answers);
-    offered_[batch->id] = {batch->job, copy ? 0 : batch->tasks.size()};
+    offered_[batch->id] = {batch->job, batch->copy ? 0 : batch->tasks.size()};
   } else if (const auto receipt = read_if<Receipt>(order); receipt && receipt->verdict != Verdict::undescribed) {
     const Offered offered = offered_[receipt->batch];
     offered_.erase(receipt->batch);
@@ -101,18 +95,6 @@ void Simulation::on_sent(Machine& from, const Machine& to, const Transmit& order
     if (receipt->verdict == Verdict::declined || offered.tasks == 0 || !job) return;
     history_.migrations.push_back({pool_.now(), to.index(), from.index(), *job, offered.tasks});
     history_.tasks_migrated += offered.tasks;
-  }
-}
-
-// A holder forgets a result on this word, so by now it must be able to outlive a power cut.
-void Simulation::check_ack(Machine& lead, const Ack& ack) {
-  if (!lead.disk().has_job(ack.job) && ack.done.empty()) return;
-  const Disk::StoredJob none;
-  const Disk::StoredJob& stored = lead.disk().has_job(ack.job) ? lead.disk().job(ack.job) : none;
-  const bool all_stored =
-      std::ranges::all_of(ack.done.tasks(), [&stored](Task task) { return stored.by_task.contains(task); });
-  if (!all_stored || (ack.over && !stored.summary.status.over())) {
-    director_.referee().blow(guarantee::survival, lead.plan().name + " acknowledged a result that is not on its disk");
   }
 }
 

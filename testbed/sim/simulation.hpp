@@ -32,12 +32,11 @@ class Simulation {
   Behaviour behave(const Job& job, const Launch& launch);
   void on_durable(Machine& machine, const Record& record);
   void on_sent(Machine& from, const Machine& to, const Transmit& order);
-  void check_ack(Machine& lead, const Ack& ack);
 
   CheckedPool pool_;
   testbed::History& history_ = pool_.world().history;
   testbed::Director director_;
-  Lookup<RequestId, Offered> offered_;  // Batches and requests for copies that are not answered yet.
+  Lookup<RequestId, Offered> offered_;  // Batches that are not answered yet.
 };
 
 }  // namespace potluck::sim
