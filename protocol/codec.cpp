@@ -177,7 +177,7 @@ MAP(Envelope, FIELD(LoadNumber, load_number), FIELD(Load, load), CASE(Ping, Ping
 // local.capnp
 MAP(IssuedTicket, FIELD(SecretHash, secret_hash), FIELD(Role, role), FIELD(Uses, uses), FIELD(Expires, expires),
     FIELD(RedeemedBy, redeemed_by));
-MAP(Membership, FIELD(Chain, chain), FIELD(Tickets, tickets), FIELD(Peers, peers));
+MAP(Membership, FIELD(Chain, chain), FIELD(Tickets, tickets), FIELD(Peers, peers), FIELD(Forgetful, forgetful));
 MAP(Series::Bucket, FIELD(Key, key), FIELD(Count, count), FIELD(Sum, sum));
 MAP(Series, FIELD(Buckets, buckets), FIELD(Weights, weights), FIELD(WeightedSum, weighted_sum), FIELD(Max, max));
 MAP(TaskSeries, FIELD(Response, response), FIELD(Slowdown, slowdown));

@@ -23,6 +23,7 @@ struct Membership {
   std::vector<Signed> chain;  // Empty before the first start.
   std::vector<IssuedTicket> tickets;
   std::vector<Passport> peers;
+  bool forgetful = false;  // It is still asking the pool for ledgers that it has lost.
 };
 
 // Other nodes on whose account a closed ledger may have to be opened again.
@@ -139,7 +140,6 @@ struct Recovered {
   std::vector<StoredLedger> ledgers;  // Those that are not closed.
   std::vector<LedgerSummary> tied;    // Those that are, but have ties.
   bool any_expire = false;
-  bool forgetful = false;  // Its ledgers were lost.
 };
 
 }  // namespace potluck

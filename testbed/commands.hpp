@@ -21,6 +21,7 @@ struct Options {
   std::string out;
   bool real = false;
   bool json = false;
+  bool story = false;
 
   std::string nodes;
   std::string slots = "1";
@@ -31,6 +32,7 @@ int up_command(const Options& options);
 int down_command(const Options& options);
 int run_command(const Options& options);
 int compare_command(const Options& options);
+int torture_command(const Options& options);
 int inspect_command(const Options& options);
 
 }  // namespace potluck::testbed

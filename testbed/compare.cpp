@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <atomic>
 #include <filesystem>
-#include <future>
 #include <set>
 
 #include "node/cli/options.hpp"
@@ -80,7 +79,7 @@ std::string run_in_words(const Comparison& comparison, const Contender& contende
   return sprint("{} and seed {}", printable(words), seed);
 }
 
-// Each thread takes the next run that is left. Runs share nothing that they change.
+// Runs share nothing that they change.
 class Trials {
  public:
   Trials(const std::vector<Scenario>& scenarios, std::uint64_t first_seed, Comparison& comparison)
@@ -91,49 +90,30 @@ class Trials {
         fractions_(scenarios.size() * contenders_.front().trials.size()) {}
 
   void run(std::uint32_t threads) {
-    ProgressLine line;
-    std::vector<std::future<void>> workers;
-    try {
-      while (workers.size() < std::min<std::size_t>(threads, fractions_.size()))
-        workers.push_back(std::async(std::launch::async, [this] { work(); }));
-      for (std::future<void>& worker : workers) {
-        while (worker.wait_for(50ms) != std::future_status::ready) show(line);
-        worker.get();
-      }
-    } catch (...) {
-      stopping_ = true;
-      throw;
-    }
+    run_in_parallel(fractions_.size(), threads, stopping_, std::bind_front(&Trials::play, this),
+                    std::bind_front(&Trials::show, this));
   }
 
  private:
   struct Stopped : std::exception {};
 
-  void work() {
+  void play(std::size_t run) {
+    const std::size_t contender = run % contenders_.size();
+    const std::size_t trial = run / contenders_.size();
+    const auto on_progress = [this, run](const RunProgress& progress) {
+      if (stopping_) throw Stopped();
+      fractions_[run] = progress.fraction;
+    };
     try {
-      for (std::size_t run = next_++; run < fractions_.size(); run = next_++) {
-        const std::size_t contender = run % contenders_.size();
-        const std::size_t trial = run / contenders_.size();
-        const auto on_progress = [this, run](const RunProgress& progress) {
-          if (stopping_) throw Stopped();
-          fractions_[run] = progress.fraction;
-        };
-        try {
-          contenders_[contender].trials[trial] =
-              trial_of(sim::Simulation(scenarios_[contender], first_seed_ + trial).run(on_progress));
-        } catch (const Unplayable& error) {
-          throw BadInput("{}, {}", run_in_words(comparison_, contenders_[contender], first_seed_ + trial),
-                         error.what());
-        }
-        fractions_[run] = 1;
-        ++done_;
-      }
+      contenders_[contender].trials[trial] =
+          trial_of(sim::Simulation(scenarios_[contender], first_seed_ + trial).run(on_progress));
+    } catch (const Unplayable& error) {
+      throw BadInput("{}, {}", run_in_words(comparison_, contenders_[contender], first_seed_ + trial), error.what());
     } catch (const Stopped&) {
       return;
-    } catch (...) {
-      stopping_ = true;
-      throw;
     }
+    fractions_[run] = 1;
+    ++done_;
   }
 
   void show(ProgressLine& line) const {
@@ -148,7 +128,6 @@ class Trials {
   const Comparison& comparison_;
   std::vector<Contender>& contenders_;
   std::vector<std::atomic<double>> fractions_;
-  std::atomic<std::size_t> next_ = 0;
   std::atomic<std::size_t> done_ = 0;
   std::atomic<bool> stopping_ = false;
 };
@@ -175,8 +154,7 @@ bool tell_of_trouble(const Comparison& comparison, const std::set<std::string>& 
 
 int compare_command(const Options& options) {
   const std::uint32_t seeds = cli::parse_count(options.seeds, "--seeds", 1, most_runs);
-  const std::uint32_t threads =
-      options.threads.empty() ? host::core_count() : cli::parse_count(options.threads, "--threads", 1, 4096);
+  const std::uint32_t threads = parse_threads(options.threads);
   const std::uint64_t first_seed = parse_seed(options.seed);
   Comparison comparison;
   const std::vector<Scenario> scenarios = line_up(options, seeds, comparison);

@@ -5,7 +5,9 @@
 
 #include <cmath>
 #include <filesystem>
+#include <future>
 
+#include "config/settings.hpp"
 #include "node/cli/terminal.hpp"
 #include "protocol/limits.hpp"
 #include "protocol/units.hpp"
@@ -34,10 +36,14 @@ Bytes read_input(const std::string& path) {
   }
 }
 
-std::uint64_t parse_seed(const std::string& text) {
+std::uint64_t parse_seed(const std::string& text, std::string_view option) {
   const std::optional<std::uint64_t> seed = parse_number(text);
-  if (!seed) throw BadInput("--seed must be a whole number that is not negative, not {}", cited(text));
+  if (!seed) throw BadInput("{} must be a whole number that is not negative, not {}", option, cited(text));
   return *seed;
+}
+
+std::uint32_t parse_threads(const std::string& text) {
+  return text.empty() ? host::core_count() : config::parse_count(text, "--threads", 1, 4096);
 }
 
 Changes parse_changes(const std::vector<std::string>& assignments, std::string_view option) {
@@ -101,6 +107,33 @@ void ProgressLine::show(double fraction, const std::function<std::string()>& det
   if (fraction > 0.01 && fraction < 0.99)
     line += sprint(", about {} left", describe(to_duration(to_seconds(elapsed()) * (1 - fraction) / fraction)));
   cli::progress_is_visible() ? cli::show_progress(line) : tell(line);
+}
+
+void run_in_parallel(std::size_t count, std::uint32_t threads, std::atomic<bool>& stopping,
+                     const std::function<void(std::size_t)>& work, const std::function<void(ProgressLine&)>& show) {
+  const auto stop_on_failure = [&stopping](const auto& action) {
+    try {
+      action();
+    } catch (...) {
+      stopping = true;
+      throw;
+    }
+  };
+  std::atomic<std::size_t> next = 0;
+  const auto work_on = [&] {
+    for (std::size_t number = next++; number < count && !stopping; number = next++) work(number);
+  };
+  ProgressLine line;
+  std::vector<std::future<void>> workers;
+  stop_on_failure([&] {
+    while (workers.size() < std::min<std::size_t>(threads, count)) {
+      workers.push_back(std::async(std::launch::async, [&] { stop_on_failure(work_on); }));
+    }
+    for (std::future<void>& worker : workers) {
+      while (worker.wait_for(50ms) != std::future_status::ready) show(line);
+      worker.get();
+    }
+  });
 }
 
 }  // namespace potluck::testbed

@@ -1,6 +1,8 @@
 // What the commands share: their arguments, their files and their progress.
 #pragma once
 
+#include <atomic>
+
 #include "node/host/posix.hpp"
 #include "testbed/commands.hpp"
 #include "testbed/scenario/reader.hpp"
@@ -11,7 +13,8 @@ void tell(std::string_view message);  // One line on stderr, under the program's
 
 // Throws BadInput.
 Bytes read_input(const std::string& path);
-std::uint64_t parse_seed(const std::string& text);
+std::uint64_t parse_seed(const std::string& text, std::string_view option = "--seed");
+std::uint32_t parse_threads(const std::string& text);  // One per core, if it is empty.
 Changes parse_changes(const std::vector<std::string>& assignments, std::string_view option);
 Scenario load_scenario(const std::string& path, const Changes& changes);
 
@@ -49,5 +52,10 @@ class ProgressLine {
   Instant began_ = host::now().instant;
   Instant shown_ = began_;
 };
+
+// Each thread takes the next number below `count` that is left, while this one shows progress. The first exception
+// on any of them sets `stopping`, and is thrown from here.
+void run_in_parallel(std::size_t count, std::uint32_t threads, std::atomic<bool>& stopping,
+                     const std::function<void(std::size_t)>& work, const std::function<void(ProgressLine&)>& show);
 
 }  // namespace potluck::testbed

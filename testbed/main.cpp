@@ -35,6 +35,7 @@ class Parser {
     app_.set_version_flag("--version", "potluck-testbed " POTLUCK_RELEASE);
     app_.require_subcommand(1);
     add_scenario_commands();
+    add_torture_command();
     CLI::App& inspect = add("inspect", inspect_command, "Say what a trace or a workflow file holds", "FILE",
                             "A job log, workflow, availability trace, latency matrix or list of numbers");
     inspect.add_flag("--json", options_.json, "Print JSON");
@@ -78,6 +79,17 @@ class Parser {
   static void add_list(CLI::App& command, const char* name, std::vector<std::string>& values, const char* type,
                        const char* help) {
     command.add_option(name, values, help)->type_name(type)->allow_extra_args(false);
+  }
+
+  void add_torture_command() {
+    CLI::App& torture =
+        *app_.add_subcommand("torture", "Simulate random pools, jobs and faults, and check the guarantees");
+    torture.callback([this] { command_ = torture_command; });
+    torture.add_option("--seeds", options_.seeds, "How many")->type_name("N")->required();
+    torture.add_option("--from", options_.seed, "The first of them (default: 1)")->type_name("SEED");
+    torture.add_option("--threads", options_.threads, "Seeds at once (default: one per core)")->type_name("N");
+    torture.add_flag("--story", options_.story, "Tell what happens in one seed, with the nodes' logs");
+    torture.add_flag("--json", options_.json, "Print JSON");
   }
 
   void add_scenario_commands() {

@@ -46,7 +46,7 @@ class Node::Parts {
     }
     if (setup.recovered.membership.chain.empty()) save_membership([] {});
     keeper_.recover(setup.recovered);
-    if (setup.recovered.forgetful) pool_desk_.reclaim_jobs(250ms);
+    if (setup.recovered.membership.forgetful) pool_desk_.reclaim_jobs(250ms);
   }
 
   void handle(Now now, Event& event) {
@@ -237,7 +237,8 @@ class Node::Parts {
   }
 
   void save_membership(std::function<void()> then) {
-    Membership membership{context_.identity.member()->passport.chain, enrolment_.tickets(), view_.worth_remembering()};
+    Membership membership{context_.identity.member()->passport.chain, enrolment_.tickets(), view_.worth_remembering(),
+                          pool_desk_.is_reclaiming()};
     remembered_ = membership.peers.size();
     if (remembered_ > 0) remembered_at_ = context_.now();
     journal_.append(std::move(membership));

@@ -111,7 +111,8 @@ void PoolDesk::on_client_gone(ClientId client) {
 }
 
 void PoolDesk::reclaim_jobs(Duration pause) {  // NOLINT(misc-no-recursion): called back, never nested.
-  if (pause > longest_reclaiming_pause) return;
+  reclaiming_ = pause <= longest_reclaiming_pause;
+  if (!reclaiming_) return;
   office_.context.agenda.after(pause, [this, pause] {  // NOLINT(misc-no-recursion)
     reclaim_jobs(4 * pause);
     office_.waves.ask(every_job(), [this](Survey survey) {
@@ -119,7 +120,9 @@ void PoolDesk::reclaim_jobs(Duration pause) {  // NOLINT(misc-no-recursion): cal
       sort_by_authority(survey.sightings);
       const auto repeats =
           std::ranges::unique(survey.sightings, {}, [](const Sighting& each) { return each.standing.job; });
-      for (const Sighting& sighting : std::ranges::subrange(survey.sightings.begin(), repeats.begin())) {
+      survey.sightings.erase(repeats.begin(), repeats.end());
+      std::ranges::sort(survey.sightings, {}, [](const Sighting& each) { return each.status.submitted; });
+      for (const Sighting& sighting : survey.sightings) {
         const Standing& standing = sighting.standing;
         if (standing.removed || (standing.origin != office_.self() && !standing.seats(office_.self()))) continue;
         jobs_.list({{standing.job, standing.job}, 1},

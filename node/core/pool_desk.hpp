@@ -22,6 +22,7 @@ class PoolDesk {
 
   // This node has lost its ledgers. Asks for them back, after `pause` and at ever longer intervals.
   void reclaim_jobs(Duration pause);
+  [[nodiscard]] bool is_reclaiming() const { return reclaiming_; }
 
  private:
   void find_in_pool(const JobRange& range, std::vector<Sighting> own, Respond respond);
@@ -31,6 +32,7 @@ class PoolDesk {
   JobDesk& jobs_;
   Errands& errands_;
   std::map<ClientId, std::set<JobId>> borrowed_;  // Folders kept for a client.
+  bool reclaiming_ = false;
 };
 
 }  // namespace potluck

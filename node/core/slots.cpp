@@ -166,7 +166,8 @@ void Slots::on_news(SlotIndex index, SlotNews news) {
   if (news.live) links_.send(holding.lead(), Live{holding.id(), std::move(*news.live)});
   if (news.checkpoint && slot.job->spec.checkpoints) {
     keep_checkpoint(holding, slot.tasks.front(), std::move(*news.checkpoint));
-    queue_.closed() ? abort(holding, index) : launch(holding, index);
+    // It is not queued again, or it could start elsewhere before its checkpoint has reached the lead.
+    queue_.closed() ? vacate(index) : launch(holding, index);
     return;
   }
   give_back(holding, slot, news.returned);

@@ -30,10 +30,9 @@ Recovered Disk::open() {
   if (!list_directory(folders_.get()).empty()) throw DamagedStore(sprint("{} is gone", cited(home_.database())));
   // More than it can have started so far.
   store.skip_boots(std::chrono::floor<std::chrono::seconds>(now().wall.time_since_epoch()).count());
-  store.execute(std::array{StoreRequest{{*spare}}});
-  recovered = store.recover();
-  recovered.forgetful = true;
-  return recovered;
+  store.execute(
+      std::array{StoreRequest{{Membership{.chain = spare->chain, .peers = spare->peers, .forgetful = true}}}});
+  return store.recover();
 }
 
 void Disk::set_aside(const DamagedStore& damage) {

@@ -17,6 +17,7 @@ struct Membership {
   chain @0 :List(Values.Signed);
   tickets @1 :List(IssuedTicket);
   peers @2 :List(Values.Passport);
+  forgetful @3 :Bool;
 }
 
 struct Bucket {

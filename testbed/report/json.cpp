@@ -174,6 +174,22 @@ std::string to_json(const Comparison& comparison) {
   return line_of(array);
 }
 
+std::string replay_command(std::uint64_t seed) {
+  return "potluck-testbed torture --seeds 1 --from " + std::to_string(seed) + " --story";
+}
+
+std::string to_json(const TortureSummary& summary) {
+  Json object{{"seeds", summary.seeds}, {"from", summary.first_seed}, {"violations", Json::array()}};
+  for (const auto& [seed, violation] : summary.failures) {
+    object["violations"].push_back({{"seed", seed},
+                                    {"guarantee", violation.guarantee},
+                                    {"what", violation.what},
+                                    {"replay", replay_command(seed)}});
+  }
+  for (const auto& [path, seeds] : summary.paths) object["paths"][std::string(path)] = seeds;
+  return line_of(object);
+}
+
 std::string to_json(const Trace& trace) {
   Json object{{"format", trace.format}};
   for (const TraceFact& fact : facts_about(trace)) {

@@ -39,10 +39,7 @@ StoredLedger ledger_of(const Disk::StoredJob& stored) {
 }  // namespace
 
 Recovered Disk::recover() {
-  Recovered recovered{.boot = ++boots_,
-                      .membership = membership_,
-                      .any_expire = any_expire(),
-                      .forgetful = std::exchange(forgetful_, false)};
+  Recovered recovered{.boot = ++boots_, .membership = membership_, .any_expire = any_expire()};
   for (const JobId id : submitted_) {
     const StoredJob& stored = jobs_.at(id);
     if (!stored.summary.closed) recovered.ledgers.push_back(ledger_of(stored));
@@ -59,7 +56,7 @@ void Disk::lose_ledgers() {
   jobs_.clear();
   submitted_.clear();
   folders_.clear();
-  forgetful_ = true;
+  membership_.forgetful = true;
 }
 
 void Disk::lose_unsynced_files() {

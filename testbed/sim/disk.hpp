@@ -69,7 +69,6 @@ class Disk {
 
   std::uint64_t boots_ = 0;
   std::uint64_t hours_ = 0;
-  bool forgetful_ = false;
   Membership membership_;
   std::map<JobId, StoredJob> jobs_;
   std::vector<JobId> submitted_;  // Oldest first.

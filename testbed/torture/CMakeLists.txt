@@ -1,0 +1,1 @@
+potluck_library(torture potluck_sim)
