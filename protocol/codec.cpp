@@ -153,7 +153,7 @@ MAP(Live, FIELD(Job, job), FIELD(Output, output));
 MAP(Inquiry, FIELD(Roster, roster));
 MAP(Appoint, FIELD(Session, session), FIELD(Roster, roster), FIELD(Description, description));
 MAP(Inventory, FIELD(Job, job), FIELD(Session, session), FIELD(Verdict, verdict), FIELD(Editions, editions),
-    FIELD(Noted, noted));
+    FIELD(Noted, noted), FIELD(Strays, strays));
 MAP(Page, FIELD(Results, results), FIELD(Notes, notes));
 MAP(Pull, FIELD(Job, job), FIELD(Session, session), FIELD(Tasks, tasks));
 MAP(Pulled, FIELD(Job, job), FIELD(Session, session), FIELD(Page, page), FIELD(Rest, rest));

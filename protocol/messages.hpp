@@ -222,6 +222,7 @@ struct Inventory {
   Verdict verdict{};
   Editions editions;
   TaskSet noted;
+  std::vector<NodeId> strays;  // May have copies that the lead does not know of.
 };
 
 struct Pull {

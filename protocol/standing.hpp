@@ -40,6 +40,9 @@ struct Standing {
 
   [[nodiscard]] NodeId lead() const { return keepers.empty() ? NodeId{} : keepers.front().node; }
   [[nodiscard]] bool seats(NodeId node) const { return std::ranges::find(keepers, node, &Seat::node) != keepers.end(); }
+  [[nodiscard]] bool lists(NodeId node) const {
+    return seats(node) || std::ranges::find(formers, node) != formers.end();
+  }
 
   // Decides between two ledgers.
   [[nodiscard]] auto rank() const { return std::tuple(removed, version.retried, over, version.term, lead()); }

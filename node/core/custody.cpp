@@ -69,6 +69,9 @@ void Custody::take_over() {
 void Custody::step_down(const Roster& successor) {
   ledger_.meet(successor.passports);
   legacy_.reset();
+  for (const Seat& keeper : ledger_.standing().keepers) strays_.insert(keeper.node);
+  strays_.insert(ledger_.standing().formers.begin(), ledger_.standing().formers.end());
+  std::erase_if(strays_, [&successor](NodeId node) { return successor.standing.lists(node); });
   if (!lead_) return;
   if (!ledger_.standing().over) {
     office_.context.log.push_back(
@@ -93,6 +96,22 @@ bool Custody::yield_to(const Roster& theirs) {
   return true;
 }
 
+// An appointment can be older than the link on which it seemed to come, if the disk was slow.
+void Custody::doubt_lead(NodeId peer, Part its_part) {
+  if (part() == Part::follows && follower_->lead() == peer && its_part != Part::leads && its_part != Part::unsaid)
+    seek();
+}
+
+// Two nodes that only dial out cannot reach each other, and the lead has to reach the origin.
+bool Custody::is_cut_off(NodeId peer) const {
+  const auto has_no_port = [this](NodeId node) {
+    const MemberPtr member = office_.view.member(node);
+    return member && member->profile.addresses.empty();
+  };
+  return part() == Part::follows && peer == ledger_.standing().origin && has_no_port(peer) &&
+         has_no_port(follower_->lead());
+}
+
 // Messages
 
 void Custody::on_report(const MemberPtr& holder, Report report) {
@@ -110,7 +129,9 @@ void Custody::on_report(const MemberPtr& holder, Report report) {
 void Custody::on_inquiry(NodeId peer, const Roster& theirs) {
   const bool forgot = has_ledger(theirs.part) && theirs.standing.keepers.empty();
   const bool yielded = yield_to(theirs);
+  if (!yielded) doubt_lead(peer, theirs.part);
   if (!yielded && has_ledger(theirs.part) && (forgot || ledger_.standing().lead() == office_.self())) wake();
+  if (has_ledger(theirs.part) && is_cut_off(peer)) take_over();
   if (seeker_ && !forgot) seeker_->on_answer(peer, theirs.part);
   if (lead_ && has_ledger(theirs.part)) lead_->replicas().visit(peer);
   if (lead_ && !has_ledger(theirs.part)) {
@@ -122,6 +143,7 @@ void Custody::on_inquiry(NodeId peer, const Roster& theirs) {
 
 void Custody::on_roster(NodeId peer, const Roster& theirs) {
   if (yield_to(theirs)) return;
+  doubt_lead(peer, theirs.part);
   if (seeker_) seeker_->on_answer(peer, theirs.part);
   const Standing& standing = theirs.standing;
   const Standing ours = claim_of(ledger_.summary());
@@ -159,16 +181,20 @@ void Custody::on_appoint(const MemberPtr& from, const Appoint& appoint) {
     office_.links.send(follower_->lead(), Roster{theirs, appoint.roster.passports, Part::follows});
   step_down(appoint.roster);
   seeker_.reset();
-  strays_.clear();
+  const std::set<NodeId> strays = std::exchange(strays_, {});
   follower_ =
       theirs.seats(office_.self()) ? std::make_unique<Follower>(office_, ledger_, from, appoint.session) : nullptr;
   rests_since_ = office_.now();
   ledger_.adopt(theirs, false);
-  office_.journal.then(
-      [&links = office_.links, to = from->id,
-       inventory = Inventory{ledger_.id(), appoint.session, Verdict::accepted, ledger_.editions(), ledger_.noted()}] {
-        if (links.is_up(to)) links.send(to, inventory);
-      });
+  office_.journal.then([&links = office_.links, to = from->id,
+                        inventory = Inventory{ledger_.id(),
+                                              appoint.session,
+                                              Verdict::accepted,
+                                              ledger_.editions(),
+                                              ledger_.noted(),
+                                              {strays.begin(), strays.end()}}] {
+    if (links.is_up(to)) links.send(to, inventory);
+  });
 }
 
 void Custody::on_entries(NodeId peer, Entries entries) {

@@ -42,6 +42,8 @@ class Custody {
 
  private:
   bool yield_to(const Roster& theirs);
+  void doubt_lead(NodeId peer, Part its_part);
+  [[nodiscard]] bool is_cut_off(NodeId peer) const;
   void step_down(const Roster& successor);
   void seek(std::optional<NodeId> gone = std::nullopt);
   void take_over();
@@ -55,7 +57,7 @@ class Custody {
   std::unique_ptr<Follower> follower_;
   std::unique_ptr<Seeker> seeker_;
   std::optional<Legacy> legacy_;
-  NodeSet strays_;  // Nodes with copies that a lead here would have to call on.
+  std::set<NodeId> strays_;  // Nodes with copies that a lead here would have to call on.
   std::uint64_t highest_term_ = 0;
   Instant rests_since_ = office_.now();
 };

@@ -174,7 +174,9 @@ void Registrar::acknowledge() {
   for (const auto& [holder, wanted] : std::map(kept_waiting_)) {
     const Claims::Holder* state = claims_.find(holder);
     const bool outlived = state != nullptr && office_.is_due(ledger_.id(), state->heard_at + fatal_age);
-    if (outlived) grant_permits(holder, wanted);
+    if (!outlived) continue;
+    grant_permits(holder, wanted);
+    kept_waiting_.erase(holder);  // It asks again when it reports that start.
   }
   settled_ += replicas_.take_pulled();
   // Whoever else holds one of these can stop.

@@ -13,6 +13,8 @@ using Phase = Replica::Phase;
 
 constexpr Duration longest_merge = 3s;
 constexpr Duration longest_recruiting = 7s;  // Two rounds of calls that nobody answers.
+constexpr Duration first_shunning = 15s;
+constexpr Duration longest_shunning = 1h;
 
 // The more there is to copy, the more it is worth waiting for a keeper to come back.
 Duration patience_with_absentee(const LedgerSummary& summary) {
@@ -95,7 +97,20 @@ void Replicas::on_inventory(const Member& peer, Inventory inventory) {
   if (returns && inventory.verdict != Verdict::declined) {
     ledger_.amend([&](Standing& next) { seat(next, peer, 1, ledger_.job()->spec.keepers); });
   }
+  if (inventory.verdict == Verdict::accepted) remember(peer.id);
+  for (const NodeId stray :
+       std::span(inventory.strays).first(std::min(inventory.strays.size(), limits::former_keepers))) {
+    if (remember(stray)) visit(stray);
+  }
+  if (inventory.verdict == Verdict::declined) shun(peer.id);
   replica->on_inventory(std::move(inventory));
+}
+
+// So that it is told of a retry or a removal. True if it was not known.
+bool Replicas::remember(NodeId node) {
+  if (ledger_.standing().lists(node)) return false;
+  ledger_.amend([node](Standing& standing) { unseat(standing, node); });
+  return true;
 }
 
 void Replicas::on_pulled(NodeId peer, Pulled pulled) {
@@ -103,7 +118,10 @@ void Replicas::on_pulled(NodeId peer, Pulled pulled) {
 }
 
 void Replicas::on_confirm(NodeId peer, const Confirm& confirm) {
-  if (Replica* replica = in_session(peer, confirm.session)) replica->on_confirm(confirm);
+  Replica* replica = in_session(peer, confirm.session);
+  if (replica == nullptr) return;
+  if (confirm.failed) shun(peer);
+  replica->on_confirm(confirm);
 }
 
 void Replicas::on_peer_up(NodeId peer) {
@@ -124,6 +142,18 @@ void Replicas::on_peer_down(const PeerDown& down) {
 
 // Seats
 
+// Each try may send it the files again.
+void Replicas::shun(NodeId node) {
+  Shunned& shunned = shunned_[node];
+  shunned.length = std::clamp(4 * shunned.length, first_shunning, longest_shunning);
+  shunned.until = office_.now() + shunned.length;
+}
+
+bool Replicas::is_shunned(NodeId node) {
+  const auto found = shunned_.find(node);
+  return found != shunned_.end() && !office_.is_due(ledger_.id(), found->second.until);
+}
+
 bool Replicas::any_keeper_up() const {
   return std::ranges::any_of(replicas_, [this](const auto& entry) {
     return entry.second.phase() != Phase::absent && ledger_.standing().seats(entry.first) &&
@@ -135,14 +165,14 @@ void Replicas::tend() {
   const Standing& standing = ledger_.standing();
   std::erase_if(replicas_, [&standing](const auto& entry) {
     const NodeId node = entry.first;
-    const bool remembered = standing.seats(node) || node == standing.origin ||
-                            std::ranges::find(standing.formers, node) != standing.formers.end();
+    const bool remembered = standing.lists(node) || node == standing.origin;
     return entry.second.phase() == Phase::dismissed || (entry.second.phase() == Phase::absent && !remembered);
   });
   for (auto& [node, replica] : replicas_) {
     const bool unseated = replica.phase() == Phase::pushing && !standing.seats(node);
     const bool absent = replica.phase() == Phase::absent && !standing.over;
-    if (unseated || (absent && office_.is_due(ledger_.id(), replica.next_call()))) replica.call(false);
+    if (unseated || (absent && !is_shunned(node) && office_.is_due(ledger_.id(), replica.next_call())))
+      replica.call(false);
   }
   fill_seats();
   for (const NodeId node : NodeSet(awaited_)) {
@@ -170,7 +200,7 @@ void Replicas::fill_seats() {
 
 bool Replicas::replace(std::optional<NodeId> absentee) {
   const MemberPtr chosen = choose_keeper(ledger_.standing(), office_.view, office_.links, office_.context.random,
-                                         [this](NodeId node) { return replicas_.contains(node); });
+                                         [this](NodeId node) { return replicas_.contains(node) || is_shunned(node); });
   if (!chosen) return false;
   if (absentee) {
     office_.context.log.push_back(sprint("job {}: {} keeps it in place of {}", to_string(ledger_.id()),

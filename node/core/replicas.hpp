@@ -44,6 +44,14 @@ class Replicas {
   void push();
 
  private:
+  struct Shunned {  // It could not store what it was sent.
+    Duration length{};
+    Instant until{};
+  };
+
+  bool remember(NodeId node);
+  void shun(NodeId node);
+  [[nodiscard]] bool is_shunned(NodeId node);
   [[nodiscard]] Replica* in_session(NodeId peer, RequestId session);
   [[nodiscard]] bool any_keeper_up() const;
   [[nodiscard]] bool is_alone();
@@ -56,6 +64,7 @@ class Replicas {
   Office& office_;
   Ledger& ledger_;
   std::map<NodeId, Replica> replicas_;
+  std::map<NodeId, Shunned> shunned_;
   NodeSet awaited_;
   Instant began_ = office_.now();
   Instant last_company_ = office_.now();

@@ -15,8 +15,8 @@ MemberPtr choose_keeper(const Standing& standing, const View& view, const Links&
     return peer != nullptr && peer->near;
   });
   const auto merit_of = [&](const Peer& peer) {
-    const bool has_copy = std::ranges::find(standing.formers, peer.id) != standing.formers.end();
-    return std::tuple(!peer.member->profile.addresses.empty(), peer.near == near_wanted, peer.neighbour, has_copy);
+    return std::tuple(!peer.member->profile.addresses.empty(), peer.near == near_wanted, standing.lists(peer.id),
+                      peer.neighbour);
   };
   const Peer* best = nullptr;
   const std::size_t start = random.below(peers.size());

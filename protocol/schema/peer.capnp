@@ -208,6 +208,7 @@ struct Inventory {
   verdict @2 :Verdict;
   editions @3 :Values.Editions;
   noted @4 :List(UInt32);  # Task set.
+  strays @5 :List(Values.NodeId);
 }
 
 struct Page {

@@ -15,8 +15,10 @@ namespace guarantee = testbed::guarantee;
 
 constexpr Duration longest_calm = 48h;
 constexpr Duration aftermath = 10min;  // For whatever is going to come back to life.
-constexpr std::uint64_t most_events = 5'000'000;
+constexpr std::uint64_t most_events = 2'000'000;
 constexpr std::int32_t not_found = 127;
+
+struct Endless : std::exception {};
 
 class Trial {
  public:
@@ -45,6 +47,9 @@ class Trial {
     try {
       form_pool();
       play();
+    } catch (const Endless&) {
+      for (Inspector& inspector : inspectors_) inspector.judge();
+      referee_.blow(guarantee::progress, "the nodes talk without end");
     } catch (const std::logic_error& error) {
       referee_.blow(guarantee::soundness, error.what());
     }
@@ -71,7 +76,7 @@ class Trial {
 
   void run_for(Duration duration) {
     for (const Instant deadline = pool_.now() + duration; pool_.step(deadline);) {
-      if (world_.history.events > most_events) throw std::logic_error("the nodes talk without end");
+      if (world_.history.events > most_events) throw Endless();
     }
   }
 
