@@ -10,6 +10,10 @@ namespace {
 
 auto place_in_history(const Setback& setback) { return std::tie(setback.attempt, setback.node); }
 
+auto certainty_of(const Setback& setback) {
+  return std::tie(setback.cause, setback.when, setback.boot, setback.detail, setback.node_name);
+}
+
 auto age_of(const Checkpoint& checkpoint) {
   return std::tie(checkpoint.generation, checkpoint.content.hash, checkpoint.content.bytes);
 }
@@ -17,7 +21,7 @@ auto age_of(const Checkpoint& checkpoint) {
 bool add_setback(std::vector<Setback>& setbacks, const Setback& setback) {
   const auto place = std::ranges::lower_bound(setbacks, place_in_history(setback), {}, place_in_history);
   if (place != setbacks.end() && place_in_history(*place) == place_in_history(setback)) {
-    if (setback.cause <= place->cause) return false;
+    if (certainty_of(setback) <= certainty_of(*place)) return false;
     *place = setback;
     return true;
   }

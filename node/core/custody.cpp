@@ -87,7 +87,7 @@ bool Custody::yield_to(const Roster& theirs) {
   highest_term_ = std::max({highest_term_, standing.version.term, ours.version.term});
   if (standing.keepers.empty() || standing.rank() <= ours.rank()) return false;
   if (!has_ledger(theirs.part) && standing.recency() <= ours.recency()) return false;
-  if (!lead_ && standing.rank() == ledger_.standing().rank()) return false;
+  if (!lead_ && standing.rank() <= ledger_.standing().rank()) return false;
   // Its own lead will tell it, and send what goes with the news.
   if (follower_ && standing.lead() == follower_->lead() && standing.version.term == ours.version.term) return false;
   step_down(theirs);
@@ -164,6 +164,9 @@ void Custody::on_survey(const Survey& survey) {
   for (const Sighting& sighting : survey.sightings) {
     strays_.insert(sighting.status.lead);
     yield_to({.standing = sighting.standing, .part = sighting.part});
+    if (sighting.part == Part::leads && seeker_ && !ledger_.standing().seats(sighting.status.lead)) {
+      office_.links.send(sighting.status.lead, Inquiry{ledger_.roster(Part::seeks, false)});
+    }
   }
 }
 
@@ -174,6 +177,7 @@ void Custody::on_appoint(const MemberPtr& from, const Appoint& appoint) {
     // The caller is about to give way, so somebody has to lead.
     if (!lead_ && (part() != Part::follows || follower_->lead() == from->id)) take_over();
     office_.links.send(from->id, ledger_.roster(part()));
+    office_.links.send(from->id, Inventory{ledger_.id(), appoint.session, Verdict::declined});
     if (lead_) lead_->replicas().visit(from->id);
     return;
   }

@@ -24,6 +24,7 @@ class FileExchange {
   void retain(JobId job) { ++folders_[job].users; }
   void release(JobId job);
   void set_kept(JobId job, bool kept) { folders_.at(job).kept = kept; }
+  [[nodiscard]] bool is_kept(JobId job) const { return folders_.at(job).kept; }
   void note_present(JobId job, const std::vector<Blob>& blobs);
 
   // A checkpoint goes with its last pin. The folder must be retained when it is pinned.

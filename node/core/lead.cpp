@@ -32,16 +32,12 @@ Lead::Lead(Office& office, Ledger& ledger, Accession accession, std::optional<Le
   }
   if (!standing.origin_has_all) replicas_.visit(standing.origin);
   for (const NodeId node : ledger_.summary().ties.owed) replicas_.visit(node);
-  if (accession_ == Accession::takeover) visit_formers();
+  if (accession_ == Accession::takeover) replicas_.visit_formers();
   if (accession_ == Accession::submission) {
     replicas_.tend();
     open();
   }
   office_.touch(ledger_.id());
-}
-
-void Lead::visit_formers() {
-  for (const NodeId node : ledger_.standing().formers) replicas_.visit(node);
 }
 
 Brief Lead::brief() {
@@ -56,6 +52,8 @@ void Lead::open() {
   opened_at_ = office_.now();
   if (accession_ == Accession::submission) {
     requeue(ledger_.every_task());  // They may start before the job is durable. Those with effects need a permit.
+  } else if (!over() && began_over_) {
+    requeue(claims_.unclaimed(ledger_.every_task()));  // It has been retried meanwhile.
   } else if (!over()) {
     claims_.expect(std::nullopt, ledger_.every_task(),
                    office_.now() + (office_.view.empty() ? 0s : grace_for(ledger_)));
@@ -71,8 +69,8 @@ void Lead::tell(NodeId node) {
     office_.links.send(node, *brief().roster);
     return;
   }
-  replicas_.when_safe([this, node](bool safe) {
-    if (safe && office_.links.is_up(node)) office_.links.send(node, ledger_.roster(Part::leads, !over()));
+  replicas_.when_safe([this, node, roster = ledger_.roster(Part::leads, !over())](bool safe) {
+    if (safe && office_.links.is_up(node)) office_.links.send(node, roster);
   });
 }
 
@@ -341,7 +339,7 @@ void Lead::remove() {
     standing.halt = Halt::cancelled;
   });
   replicas_.visit(ledger_.standing().origin);
-  visit_formers();
+  replicas_.visit_formers();
 }
 
 void Lead::retry(Replicas::OnSafe on_safe) {
@@ -380,7 +378,7 @@ void Lead::reopen() {
     for (const auto& [task, note] : reopening_) ledger_.absorb(note);
     registrar_.contest(again);
     replicas_.visit(ledger_.standing().origin);
-    visit_formers();
+    replicas_.visit_formers();
     if (open_) requeue(claims_.unclaimed(again));
   }
   reopening_.clear();

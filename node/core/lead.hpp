@@ -57,7 +57,6 @@ class Lead {
   void end(Halt halt);
   void gather_failures();
   void reopen();
-  void visit_formers();
   [[nodiscard]] std::vector<Hint> partners_for(const Member& holder, const Report& report) const;
 
   Office& office_;
@@ -69,6 +68,7 @@ class Lead {
   Tail tail_{office_, ledger_, claims_};
   LiveBuffer live_;
 
+  bool began_over_ = over();
   bool open_ = false;  // To holders. Until the ledger is merged their reports wait.
   std::vector<std::pair<MemberPtr, Report>> deferred_;
   std::optional<Legacy> legacy_;  // Until its tasks are taken back.

@@ -206,7 +206,7 @@ void Ledger::adopt(Standing standing, bool whole) {
   const Standing before = std::exchange(summary_.standing, std::move(standing));
   summary_.whole = whole || summary_.standing.removed;
   if (summary_.standing.removed && job_) drop_all();
-  if (summary_.standing.version.retried > before.version.retried) drop_failures();
+  if (job_ && summary_.standing.version.retried > before.version.retried) drop_failures();
   ++serial_;
   save();
 }

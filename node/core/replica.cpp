@@ -61,7 +61,9 @@ void Replica::pull(TaskSet tasks) {
   const Standing& standing = ledger_.standing();
   if (!tasks.empty()) {
     office_.links.send(node_, Pull{ledger_.id(), session_, std::move(tasks)});
-  } else if (told_.seats(node_) != standing.seats(node_) || (!told_.seats(node_) && told_.rank() != standing.rank())) {
+  } else if (told_.seats(node_) != standing.seats(node_) ||
+             (!told_.seats(node_) &&
+              (told_.rank() != standing.rank() || told_.origin_has_all != standing.origin_has_all))) {
     call(false);
   } else if (!standing.seats(node_)) {
     phase_ = Phase::dismissed;

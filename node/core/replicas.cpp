@@ -31,6 +31,10 @@ void Replicas::visit(NodeId node, bool awaited) {
   if (known == replicas_.end() || known->second.phase() != Phase::calling) call(node, false);
 }
 
+void Replicas::visit_formers() {
+  for (const NodeId node : ledger_.standing().formers) visit(node);
+}
+
 void Replicas::call(NodeId node, bool with_description) {
   replicas_.try_emplace(node, office_, ledger_, node, pulled_).first->second.call(with_description);
   office_.touch(ledger_.id());
@@ -64,16 +68,14 @@ bool Replicas::at_rest() const {
          });
 }
 
-// A copy that is unfinished looks for its lead unprompted. One that seems finished has to be told.
 Ties Replicas::ties() const {
   const Standing& standing = ledger_.standing();
-  const bool with_origin = standing.origin_has_all || standing.removed;
   Ties ties;
   for (const auto& [node, replica] : replicas_) {
-    if (replica.phase() != Phase::absent) {
-      if (!with_origin) ties.fellows.push_back(node);
-    } else if (!with_origin || standing.removed || standing.version.retried > 0) {
+    if (replica.phase() == Phase::absent) {
       ties.owed.push_back(node);
+    } else if (!standing.origin_has_all && !standing.removed) {
+      ties.fellows.push_back(node);
     }
   }
   return ties;
@@ -238,7 +240,9 @@ void Replicas::note_origin() {
   const auto origin = replicas_.find(standing.origin);
   if (!standing.over || standing.removed || origin == replicas_.end()) return;
   const bool has_all = standing.origin_has_all ? !origin->second.lacks_results() : origin->second.is_current();
-  if (has_all != standing.origin_has_all) ledger_.amend([has_all](Standing& next) { next.origin_has_all = has_all; });
+  if (has_all == standing.origin_has_all) return;
+  ledger_.amend([has_all](Standing& next) { next.origin_has_all = has_all; });
+  if (has_all) visit_formers();  // Their copies can expire now.
 }
 
 bool Replicas::is_alone() {

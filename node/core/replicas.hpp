@@ -18,6 +18,7 @@ class Replicas {
   // A node that has a copy, or is owed news. The ledger is not merged until those that are awaited have given
   // what they have, or have turned out to be away.
   void visit(NodeId node, bool awaited = false);
+  void visit_formers();
   [[nodiscard]] bool merged() const { return awaited_.empty(); }
 
   // Safe: durable here and on another keeper, or here alone where no other can be had.

@@ -68,6 +68,10 @@ void Slots::start(Holding& holding, const TaskSet& tasks) {
 void Slots::fetch(Holding& holding, SlotIndex index, const std::vector<Blob>& blobs, Step then) {
   if (const MemberPtr lead = blobs.empty() ? nullptr : lead_of(*holding.roster, view_)) view_.learn(lead, true);
   slots_.at(index).phase = Phase::fetching;
+  // This node has lost its ledger, and others still take it for the lead.
+  if (!blobs.empty() && holding.lead() == context_.self() && !files_.is_kept(holding.id())) {
+    return (this->*then)(holding, index, false);
+  }
   files_.fetch(holding.id(), holding.lead(), blobs, [this, index, turn = slots_.at(index).turn, then](bool fetched) {
     const auto found = slots_.find(index);
     if (found == slots_.end() || found->second.turn != turn) return;

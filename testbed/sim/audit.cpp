@@ -4,16 +4,31 @@
 
 namespace potluck::sim {
 
-std::string find_false_promise(Machine& from, const Transmit& order) {
-  const auto ack = read_if<Ack>(order);
-  if (!ack || ack->done.empty()) return "";
-  const Disk::StoredJob none;
-  const Disk::StoredJob& stored = from.disk().has_job(ack->job) ? from.disk().job(ack->job) : none;
+namespace {
+
+const Disk::StoredJob& stored_on(Machine& machine, JobId job) {
+  static const Disk::StoredJob none;
+  return machine.disk().has_job(job) ? machine.disk().job(job) : none;
+}
+
+bool is_borne_out(const Ack& ack, const Disk::StoredJob& stored) {
   const Standing& standing = stored.summary.standing;
-  if (standing.removed || standing.version.retried > ack->retried) return "";
-  const bool all_stored =
-      std::ranges::all_of(ack->done.tasks(), [&stored](Task task) { return stored.results.contains(task); });
-  return all_stored ? "" : from.plan().name + " acknowledged a result that is not on its disk";
+  return standing.removed || standing.version.retried > ack.retried ||
+         std::ranges::all_of(ack.done.tasks(), [&stored](Task task) { return stored.results.contains(task); });
+}
+
+}  // namespace
+
+std::string find_false_promise(Machine& from, const Transmit& order) {
+  if (const auto ack = read_if<Ack>(order); ack && !is_borne_out(*ack, stored_on(from, ack->job))) {
+    return from.plan().name + " acknowledged a result that is not on its disk";
+  }
+  const auto roster = read_if<Roster>(order);
+  if (roster && roster->part == Part::leads && roster->standing.over && roster->passports.empty() &&
+      !stored_on(from, roster->standing.job).summary.standing.over) {
+    return from.plan().name + " told a holder that a job is over, which its disk does not show";
+  }
+  return "";
 }
 
 std::string_view output_on(Machine& machine, JobId job, const Result& result) {

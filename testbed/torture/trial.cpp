@@ -14,7 +14,7 @@ namespace {
 namespace guarantee = testbed::guarantee;
 
 constexpr Duration longest_calm = 48h;
-constexpr Duration aftermath = 10min;  // For whatever is going to come back to life.
+constexpr Duration aftermath = 5min;  // For whatever is going to come back to life.
 constexpr std::uint64_t most_events = 2'000'000;
 constexpr std::int32_t not_found = 127;
 
@@ -114,20 +114,27 @@ class Trial {
     for (User& user : users_) user.follow();
     await_endings();
     for (Inspector& inspector : inspectors_) inspector.judge();
-    if (!std::ranges::all_of(inspectors_, [](const Inspector& each) { return each.can_end(); }) && storm_.lost_a_disk())
-      return;
-    for (NodeIndex node = 0; node < pool_.size() && world_.history.violations.empty(); ++node) {
-      if (!storm_.is_gone(node) && !(pool_[node].has_node() && pool_[node].node().idle())) {
-        referee_.blow(guarantee::progress, pool_[node].plan().name + " is still busy, long after every job has ended");
-      }
+    if (const sim::Machine* busy = find_busy()) {
+      referee_.blow(guarantee::progress, busy->plan().name + " is still busy, long after every job has ended");
     }
+  }
+
+  // A node may rightly wait for ever on a job whose ledgers are lost.
+  const sim::Machine* find_busy() {
+    if (storm_.lost_a_disk() && !std::ranges::all_of(inspectors_, &Inspector::can_end)) return nullptr;
+    for (NodeIndex node = 0; node < pool_.size(); ++node) {
+      if (!storm_.is_gone(node) && !(pool_[node].has_node() && pool_[node].node().idle())) return &pool_[node];
+    }
+    return nullptr;
   }
 
   void await_endings() {
     const auto is_done = [](const Inspector& each) { return each.unfinished_business().empty(); };
-    for (Duration pause = 1s; !std::ranges::all_of(inspectors_, is_done) && pool_.now() < start_ + longest_calm;
-         pause += pause / 4) {
+    for (Duration pause = 1s; pool_.now() < start_ + longest_calm; pause += pause / 4) {
+      if (std::ranges::all_of(inspectors_, is_done) && find_busy() == nullptr) return;
       run_for(pause);
+      // Waiting out the longest tasks on the slowest nodes would show nothing new.
+      for (NodeIndex node = 0; node < pool_.size() && pause > 1min; ++node) world_.processors.set_speed(node, 50);
     }
   }
 
