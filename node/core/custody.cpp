@@ -174,8 +174,11 @@ void Custody::on_appoint(const MemberPtr& from, const Appoint& appoint) {
   const Standing& theirs = appoint.roster.standing;
   highest_term_ = std::max({highest_term_, theirs.version.term, ledger_.standing().version.term});
   if (theirs.rank() < claim_of(ledger_.summary()).rank()) {
-    // The caller is about to give way, so somebody has to lead.
-    if (!lead_ && (part() != Part::follows || follower_->lead() == from->id)) take_over();
+    // The caller is about to give way, so somebody has to lead. No later term would win it the lead against a
+    // complete ledger.
+    if (!lead_ && is_final() && !theirs.over) take_over();
+    doubt_lead(from->id, Part::seeks);
+    if (!is_final()) wake();
     office_.links.send(from->id, ledger_.roster(part()));
     office_.links.send(from->id, Inventory{ledger_.id(), appoint.session, Verdict::declined});
     if (lead_) lead_->replicas().visit(from->id);

@@ -25,7 +25,7 @@ std::string find_false_promise(Machine& from, const Transmit& order) {
   }
   const auto roster = read_if<Roster>(order);
   if (roster && roster->part == Part::leads && roster->standing.over && roster->passports.empty() &&
-      !stored_on(from, roster->standing.job).summary.standing.over) {
+      stored_on(from, roster->standing.job).summary.standing.rank() < roster->standing.rank()) {
     return from.plan().name + " told a holder that a job is over, which its disk does not show";
   }
   return "";
