@@ -236,7 +236,7 @@ TEST_CASE("an idle node copies a running task through the lead, and the first to
   REQUIRE(executions.size() == 2);  // Not one for each idle node.
   CHECK(!executions[0].finished());
   CHECK(executions[1].attempt == Attempt{2});
-  CHECK(story.ledger(job).results.at(0).attempt == Attempt{2});
+  CHECK(story.result(job, 1).attempt == Attempt{2});
 }
 
 TEST_CASE("adaptive wakes a silent pool at once") {

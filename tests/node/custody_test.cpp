@@ -1,6 +1,7 @@
 // One result per task, whatever happens to the nodes.
 
 #include <algorithm>
+#include <ranges>
 
 #include "protocol/text.hpp"
 #include "tests/support/story.hpp"
@@ -70,7 +71,7 @@ TEST_CASE("a killed holder's tasks run elsewhere at once") {
   story[2].stop(Power::stopped);
   CHECK(story.finish(job) < 11s);
   CHECK(story.executions(job).size() == 41);
-  CHECK(std::ranges::count(story.ledger(job).results, Attempt{2}, &Result::attempt) == 1);
+  CHECK(std::ranges::count(std::views::values(story.ledger(job).results), Attempt{2}, &Result::attempt) == 1);
 }
 
 TEST_CASE(
@@ -163,7 +164,7 @@ TEST_CASE("S1: a late result is accepted, and the rerun is stopped") {
   story.heal();
   story.finish(job);
   story.run_for(10min);
-  CHECK(story.ledger(job).results.at(0).node == story[first].id());
+  CHECK(story.result(job, 1).node == story[first].id());
   CHECK(story.executions(job).size() == 2);
   CHECK(finished_executions(story, job) == 1);
 }

@@ -19,7 +19,9 @@ struct Stored {
   Stored() {
     host::Store store(path, AT_FDCWD);
     store.recover();
-    LedgerSummary summary{{.id = the_job, .tasks = 9, .succeeded = 1}, TaskSet(Task{5})};
+    LedgerSummary summary{{.id = the_job, .tasks = 9, .succeeded = 1}, {.job = the_job}};
+    summary.editions.put(Task{5}, {});
+    summary.position = 1;
     execute(store, {{NewJob{std::make_shared<Job>(Job{{.id = the_job}, {"spec"}})}, summary, result_at(1, 5),
                      result_at(2, 9), result_at(3, 2)}});
   }
@@ -30,17 +32,16 @@ struct Stored {
 TEST_CASE_FIXTURE(Stored, "an unfinished ledger comes back, with the results since its summary") {
   const Recovered recovered = host::Store(path, AT_FDCWD).recover();
   CHECK(recovered.boot == 2);
-  const UnfinishedLedger& ledger = recovered.ledgers.at(0);
+  const StoredLedger& ledger = recovered.ledgers.at(0);
   CHECK(ledger.spec.body == "spec");
-  CHECK(ledger.summary.done == TaskSet(Task{5}));
+  CHECK(ledger.summary.editions.has(Task{5}, {}));
   REQUIRE(ledger.later_results.size() == 2);
   CHECK(ledger.later_results[0].task == Task{9});
 }
 
-TEST_CASE_FIXTURE(Stored, "results are read by position or by task") {
+TEST_CASE_FIXTURE(Stored, "results are read in order of task") {
   host::Store store(path, AT_FDCWD);
-  CHECK(execute(store, {.query = SelectResults{the_job, false, 2, 3, 10}}).results.at(0).task == Task{2});
-  const Rows rows = execute(store, {.query = SelectResults{the_job, true, 0, 8, 10}});
+  const Rows rows = execute(store, {.query = SelectResults{the_job, TaskSet::first(8), 10}});
   REQUIRE(rows.results.size() == 2);
   CHECK(rows.results[1].task == Task{5});
 }

@@ -64,8 +64,7 @@ TEST_CASE("a result counts only once its files are with the lead") {
   story.finish(job);
   CHECK(story.executions(job).size() == 2);
   CHECK(!story[0].disk().has_partial_files());
-  CHECK(story[0].disk().find(job, story.ledger(job).results.at(0).files.at(0).content.hash)->head ==
-        Bytes(9 * limits::mib, 'o'));
+  CHECK(story[0].disk().find(job, story.result(job, 1).files.at(0).content.hash)->head == Bytes(9 * limits::mib, 'o'));
 }
 
 TEST_CASE("F4: a result that names a file outside is refused") {
@@ -73,7 +72,7 @@ TEST_CASE("F4: a result that names a file outside is refused") {
   story.twist = [](sim::Machine&, const Launch&, sim::Behaviour& task) { task.files = {{"../x", "data"}}; };
   const JobId job = story.submit(0, 2, 1s);
   story.finish(job);
-  for (const Result& result : story.ledger(job).results) {
+  for (const auto& [task, result] : story.ledger(job).results) {
     CHECK_CONTAINS(result.problem, "refused");
     CHECK(result.files.empty());
   }
@@ -87,11 +86,14 @@ TEST_CASE("any member can find a job and follow it in task order") {
                                                       request::Scope::nearest}))
           .jobs;
   REQUIRE(found.size() == 1);
-  for (std::uint32_t cursor = 0; cursor < 50;) {
-    const auto progress =
-        std::get<Progress>(story.ask(4, request::Follow{job, request::Order::unbroken, cursor, 7, 5s}, found[0].lead));
-    for (const Result& result : progress.results) CHECK(result.out.bytes == std::to_string(++cursor));
-    REQUIRE(progress.cursor == cursor);
+  request::Follow follow{.job = job, .order = request::Order::unbroken, .limit = 7, .patience = 5s};
+  for (std::uint32_t seen = 0; seen < 50;) {
+    const auto progress = std::get<Progress>(story.ask(4, follow, found[0].lead));
+    REQUIRE(!progress.results.empty());
+    for (const Result& result : progress.results) {
+      CHECK(result.out.bytes == std::to_string(++seen));
+      follow.taken.put(result.task, result.stamp);
+    }
   }
 }
 

@@ -6,6 +6,10 @@
 
 namespace potluck::test {
 
+bool has_ended_on(const sim::Disk& disk, JobId job) {
+  return disk.has_job(job) && disk.job(job).summary.status.over() && disk.job(job).summary.whole;
+}
+
 Story::Story(std::uint64_t seed) : SimulatedPool({}, {.seed = seed}), job_ids_(seed) {
   world().on_log = [this](sim::Machine& machine, const std::string& line) { logs_[machine.index()] += line + "\n"; };
   world().behaviour = [this](sim::Machine& machine, const Job& job, const Launch& launch) {
@@ -74,10 +78,9 @@ JobId Story::submit(std::size_t origin, JobSpec spec) {
 
 Duration Story::finish(JobId job, Duration limit) {
   const Instant start = now();
-  const sim::Disk::StoredJob& stored = ledger(job);
-  REQUIRE(run_until([&stored] { return stored.summary.status.over(); }, limit));
-  CHECK(stored.results.size() == stored.summary.status.tasks);
-  CHECK(stored.by_task.size() == stored.summary.status.tasks);
+  const sim::Disk& disk = (*this)[origins_.at(job)].disk();
+  REQUIRE(run_until([&disk, job] { return has_ended_on(disk, job); }, limit));
+  CHECK(disk.job(job).results.size() == disk.job(job).summary.status.tasks);
   return now() - start;
 }
 

@@ -17,6 +17,9 @@ struct Said {
   Message message;
 };
 
+// The job is over, and this disk has all of it.
+bool has_ended_on(const sim::Disk& disk, JobId job);
+
 class Story : public sim::SimulatedPool {
  public:
   explicit Story(std::uint64_t seed = 1);
@@ -53,6 +56,7 @@ class Story : public sim::SimulatedPool {
   Duration finish(JobId job, Duration limit = 1h);
 
   [[nodiscard]] const sim::Disk::StoredJob& ledger(JobId job) { return (*this)[origins_.at(job)].disk().job(job); }
+  [[nodiscard]] const Result& result(JobId job, std::uint32_t task) { return ledger(job).results.at(Task{task}); }
   [[nodiscard]] JobStatus status(JobId job);
   [[nodiscard]] const std::vector<sim::Execution>& executions() { return world().history.executions; }
   [[nodiscard]] std::vector<sim::Execution> executions(JobId job);

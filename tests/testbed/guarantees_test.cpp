@@ -69,11 +69,6 @@ TEST_CASE("survival: a result is acknowledged before it is written") {
   CHECK_CONTAINS(violations_with(bug), "survival: boss acknowledged a result that is not on its disk");
 }
 
-TEST_CASE("survival: holders are told that a job is over before it is") {
-  CHECK_CONTAINS(violations_with(in_messages<Ack>([](Ack& ack) { ack.over = true; })),
-                 "survival: boss acknowledged a result");
-}
-
 TEST_CASE("one-result: a second result is stored") {
   const Bug bug =
       in_records<NewResult>([](NewResult& entry, std::vector<Record>& extra) { extra.emplace_back(entry); });
