@@ -20,7 +20,8 @@ std::string obstacle_to(const Lead& lead, const JobSpec& spec, Office& office) {
   if (can_run(*office.context.identity.member(), spec) || std::ranges::any_of(office.view.peers(), able)) return "";
   std::vector<std::string> needs{"slots for it"};
   for (const Label& label : spec.required) needs.push_back(printable(label.key + "=" + label.value));
-  return "no node that is up has " + join(needs, " and ") + (spec.network ? ", and was started with --allow-network" : "");
+  return "no node that is up has " + join(needs, " and ") +
+         (spec.network ? ", and was started with --allow-network" : "");
 }
 
 }  // namespace

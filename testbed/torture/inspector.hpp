@@ -38,7 +38,7 @@ class Inspector {
   const User& user_;
   testbed::Referee& referee_;
   std::map<Task, std::vector<std::uint32_t>> starts_;  // Executions that ran anything.
-  std::set<std::size_t> failing_;                    // Executions that are to fail if they get to their end.
+  std::set<std::size_t> failing_;                      // Executions that are to fail if they get to their end.
 };
 
 }  // namespace potluck::torture

@@ -4,16 +4,10 @@
 #include <ranges>
 
 #include "protocol/text.hpp"
-#include "tests/support/story.hpp"
+#include "tests/support/keeping.hpp"
 
 namespace potluck::test {
 namespace {
-
-using Power = sim::Machine::Power;
-
-std::size_t finished_executions(Story& story, JobId job) {
-  return std::ranges::count_if(story.executions(job), [](const sim::Execution& each) { return each.finished(); });
-}
 
 // A mixed pool through random faults, and then calm. Returns all that ran, to compare runs by.
 std::string churn(std::uint64_t seed) {
@@ -98,12 +92,15 @@ TEST_CASE("a long task on a quiet node is left alone") {
 TEST_CASE("C1: a node killed between a task's end and its report costs a rerun, and no more") {
   Story story(2, {});
   const JobId job = story.submit(0, 6, 1s);
-  REQUIRE(story.run_until([&] { return finished_executions(story, job) == 2; }, 2s));
   std::size_t victim = 1;
   SUBCASE("a holder") {}
   SUBCASE("the origin") { victim = 0; }
-  story[victim].stop(Power::stopped);
-  CHECK(story.ledger(job).results.empty());
+  story.world().sabotage = [&](sim::Machine& machine, Effects& effects) {
+    const auto ended_here = [victim](const sim::Execution& each) { return each.node == victim && each.finished(); };
+    if (machine.index() == victim && std::ranges::any_of(story.executions(), ended_here)) effects = {.exit = true};
+  };
+  REQUIRE(story.run_until([&] { return story[victim].power() == Power::stopped; }, 2s));
+  story.world().sabotage = nullptr;
   story[victim].start();
   story.finish(job);
   CHECK(finished_executions(story, job) == 7);

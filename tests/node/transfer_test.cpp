@@ -3,17 +3,10 @@
 #include <algorithm>
 
 #include "protocol/limits.hpp"
-#include "tests/support/story.hpp"
+#include "tests/support/keeping.hpp"
 
 namespace potluck::test {
 namespace {
-
-JobSpec with_input(Story& story, std::uint32_t tasks, std::size_t bytes) {
-  JobSpec spec = story.bag(tasks, 1s);
-  spec.mentions = {Pattern::literal("input")};
-  spec.shipments = {{"input", {{.path = "input", .content = story[0].disk().keep(spec.id, Bytes(bytes, 'i'))}}}};
-  return spec;
-}
 
 TEST_CASE("a description crosses each link once, and a million tasks are a few bytes") {
   Story story(6, {.policy = "random-stealing"});
@@ -30,17 +23,18 @@ TEST_CASE("a description crosses each link once, and a million tasks are a few b
   CHECK(described.size() >= 5);
 }
 
-TEST_CASE("an input reaches each holder once, and leaves with the job") {
+TEST_CASE("an input reaches each holder once, and stays only with the keepers") {
   Story story(4, {.slots = 2});
   story.listen();
-  const JobId job = story.submit(0, with_input(story, 80, 6 * limits::mib));
+  const JobId job = story.submit(0, with_input(story, story.bag(80, 1s), 6 * limits::mib));
   story.finish(job);
   std::size_t bytes = 0;
   for (const Said& said : story.sent<Chunk>()) bytes += std::get<Chunk>(said.message).bytes.size();
   CHECK(bytes == 18 * limits::mib);
   story.run_for(1s);
-  CHECK(story[0].disk().has_files_of(job));
-  for (const std::size_t holder : {1, 2, 3}) CHECK(!story[holder].disk().has_files_of(job));
+  const Nodes keepers = keepers_of(story, job);
+  for (const sim::NodeIndex keeper : keepers) CHECK(story[keeper].disk().has_files_of(job));
+  CHECK(!story[all_but(story, keepers).at(0)].disk().has_files_of(job));
 }
 
 TEST_CASE("a result counts only once its files are with the lead") {

@@ -166,8 +166,14 @@ TEST_CASE("a list of values is scaled to its mean, and needs a unit where the va
 }
 
 TEST_CASE("a key that has no effect is said to have none") {
-  CHECK_CONTAINS(scenario_of(lab, {{"workload.bag.checkpoint", "{every: 60s, size: 4KiB}"}}).notes.at(0),
-                 "`checkpoint` has no effect");
+  CHECK_CONTAINS(scenario_of(lab, {{"workload.bag.estimates", "true"}}).notes.at(0), "`estimates` has no effect");
+  CHECK(scenario_of(lab, {{"workload.bag.checkpoint", "{every: 60s, size: 4KiB}"}}).notes.empty());
+}
+
+TEST_CASE("a job has from one to three keepers") {
+  CHECK(scenario_of(lab).keepers == 3);
+  CHECK(scenario_of(lab + "keepers: 1").keepers == 1);
+  for (const char* count : {"0", "4"}) CHECK_CONTAINS(complaint_about(lab, {{"keepers", count}}), "keepers");
 }
 
 TEST_CASE("every example loads") {

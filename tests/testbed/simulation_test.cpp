@@ -16,12 +16,13 @@ const std::string alone = "nodes: {a: {}}\nworkload: {bag: {tasks: 4, work: 10s}
 
 // One node submits a task of a hundred seconds. It runs at `first` until that fails, since `spare` is down at the
 // start.
-History relay_with(const std::string& fault) {
+History relay_with(const std::string& fault, const testbed::Changes& changes = {}) {
   return simulate(
-      "nodes: {boss: {slots: 0}, first: {}, spare: {}}\n"
-      "workload: {bag: {tasks: 1, work: 100s, at_nodes: boss, at: 5s}}\n"
-      "faults: [{at: 0s, crash: spare, for: 6s}, " +
-      fault + "]");
+      scenario_of("nodes: {boss: {slots: 0}, first: {}, spare: {}}\n"
+                  "workload: {bag: {tasks: 1, work: 100s, at_nodes: boss, at: 5s}}\n"
+                  "faults: [{at: 0s, crash: spare, for: 6s}, " +
+                      fault + "]",
+                  changes));
 }
 
 TEST_CASE("the measures of a queue at one node") {
@@ -104,8 +105,8 @@ TEST_CASE("a one-way partition holds one direction only") {
 }
 
 TEST_CASE("giving up on a peer that was up and within reach is a false alarm, counted once for the pair") {
-  const testbed::Scenario scenario =
-      scenario_of("nodes: {a: {slots: 0}, b: {}}\nworkload: {bag: {tasks: 1, work: 20s, at_nodes: a}}");
+  const testbed::Scenario scenario = scenario_of(
+      "nodes: {a: {slots: 0}, b: {}}\nworkload: {bag: {tasks: 1, work: 20s, at_nodes: a}}", {{"keepers", "1"}});
   sim::Simulation simulation(scenario, 1);
   simulation.world().sabotage = [&history = simulation.world().history](sim::Machine&, Effects& effects) {
     std::erase_if(effects.links, [&history](const LinkEffect& effect) {
@@ -118,6 +119,13 @@ TEST_CASE("giving up on a peer that was up and within reach is a false alarm, co
   CHECK(history.suspicions.size() == 1);  // The peer is told why, and accuses nobody in turn.
   CHECK(figure(history, "false_alarms") == 1);
   CHECK(history.violations.empty());
+}
+
+TEST_CASE("a task with checkpoints loses only the work since the last") {
+  const std::string fault = "{at: 50s, crash: first}";
+  CHECK(figure(relay_with(fault), "makespan_s") == within(0.002, 145));
+  CHECK(figure(relay_with(fault, {{"workload.bag.checkpoint", "{every: 20s, size: 40kB}"}}), "makespan_s") ==
+        within(0.002, 105));
 }
 
 TEST_CASE("a power cut loses the write under way, and a crash does not") {
@@ -138,17 +146,20 @@ TEST_CASE("a job whose submission was cut off is submitted again") {
 }
 
 TEST_CASE("a slow disk delays results, and raises no alarm") {
-  const History history = relay_with("{at: 100s, slow_disk: boss, by: 30s, for: 10s}");
+  const std::string fault = "{at: 100s, slow_disk: boss, by: 30s, for: 10s}";
+  const History history = relay_with(fault, {{"keepers", "1"}});
   CHECK(figure(history, "makespan_s") == within(0.001, 130));
   CHECK(figure(history, "attempts") == 1);
+  CHECK(figure(relay_with(fault), "false_alarms") == 0);
 }
 
-TEST_CASE("a holder with a full disk runs nothing, and a lead with one stops until there is room") {
+TEST_CASE("a holder with a full disk runs nothing, and a sole keeper with one stops until there is room") {
   const History holder = relay_with("{at: 1s, full_disk: first}");
   REQUIRE(holder.executions.size() == 1);
   CHECK(holder.nodes[holder.executions[0].node].name == "spare");
-  const History lead = relay_with("{at: 100s, full_disk: boss, for: 60s}");
-  CHECK(figure(lead, "makespan_s") == within(0.02, 155));
+  const std::string fault = "{at: 100s, full_disk: boss, for: 60s}";
+  CHECK(figure(relay_with(fault, {{"keepers", "1"}}), "makespan_s") == within(0.02, 155));
+  CHECK(figure(relay_with(fault), "makespan_s") == within(0.02, 100));
 }
 
 TEST_CASE("nodes that all cannot start their tasks neither storm each other nor fetch the input without end") {
@@ -235,6 +246,7 @@ TEST_CASE("a workflow's steps wait for their own parents, and move their data") 
   const testbed::Changes only_it{
       {"workload", sprint("{{workflow: {{file: '{}', at_nodes: project}}}}", example("mosaic.dax"))},
       {"nodes.homes", "{count: 3}"},
+      {"keepers", "1"},
       {"network", "{local: {bandwidth: 1000Gbit/s}}"}};
   const History history = simulate(scenario_in(example("volunteers.yaml"), only_it));
   CHECK(figure(history, "makespan_s") == within(0.001, 40 + 520 + 60));
@@ -259,7 +271,7 @@ TEST_CASE("a job that no pool could finish is lost, with the reason, and breaks 
   const History history = simulate(alone + "faults: [{at: 15s, crash: a}]");
   CHECK(figure(history, "lost") == 3);
   CHECK(std::isnan(figure(history, "makespan_s")));
-  CHECK_CONTAINS(history.notes.at(0), "the node that keeps its ledger is down for good");
+  CHECK_CONTAINS(history.notes.at(0), "every node that keeps its ledger is down for good");
 }
 
 TEST_CASE("a run waits for a node that is long away, and stops at its duration") {
