@@ -32,6 +32,7 @@ const std::vector<Layer> layers{
     {"node/cli", false, {"protocol", "config", "overlay", "node/host"}},
     {"testbed/model", true, {"protocol"}},
     {"testbed/sim", true, {"protocol", "overlay", "balancing", "node/core", "testbed/model"}},
+    {"testbed/torture", true, {"protocol", "testbed/model", "testbed/sim"}},
     {"testbed/traces", false, {"protocol", "config", "testbed/model"}},
     {"testbed/scenario", false, {"protocol", "config", "balancing", "testbed/model", "testbed/traces"}},
     {"testbed/real", false, {"protocol", "config", "overlay", "node/host", "node/cli", "testbed/model"}},
@@ -40,7 +41,7 @@ const std::vector<Layer> layers{
     {"testbed",
      false,
      {"protocol", "config", "overlay", "node/host", "node/cli", "testbed/sim", "testbed/scenario", "testbed/real",
-      "testbed/report", "testbed/pages"}},
+      "testbed/report", "testbed/pages", "testbed/torture"}},
 };
 
 const std::vector<std::string> impurities{"<boost/asio", "<sqlite3", "<thread",     "<fstream",    "<iostream",
