@@ -192,7 +192,8 @@ void Custody::on_appoint(const MemberPtr& from, const Appoint& appoint) {
   follower_ =
       theirs.seats(office_.self()) ? std::make_unique<Follower>(office_, ledger_, from, appoint.session) : nullptr;
   rests_since_ = office_.now();
-  ledger_.adopt(theirs, false);
+  ledger_.adopt(theirs, follower_ && is_final() && theirs.rank() == ledger_.standing().rank() &&
+                            theirs.version == ledger_.standing().version);
   office_.journal.then([&links = office_.links, to = from->id,
                         inventory = Inventory{ledger_.id(),
                                               appoint.session,

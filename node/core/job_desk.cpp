@@ -99,7 +99,7 @@ void JobDesk::serve(Custody& custody, Request::Body& request, const Respond& res
     return;
   }
   if (changes || !custody.is_final()) custody.wake();
-  if (std::holds_alternative<request::Retry>(request) && custody.is_final()) custody.claim_for_effects();
+  if (std::holds_alternative<request::Retry>(request)) custody.claim_for_effects();
   if (const auto* describe = std::get_if<request::Describe>(&request); describe != nullptr) {
     respond(ledger.job()->signed_spec);
   } else if (changes ? custody.lead() == nullptr : !can_answer(custody)) {

@@ -91,6 +91,7 @@ void Lead::on_report(const MemberPtr& holder, Report report) {
     return;
   }
   const NodeId node = holder->id;
+  involved_.insert(node);
   if (report.version != ledger_.standing().version) tell(node);
   if (!ledger_.job()) return;
   report.claimed = report.claimed & ledger_.every_task();
@@ -111,7 +112,6 @@ void Lead::on_report(const MemberPtr& holder, Report report) {
 
 void Lead::welcome(const MemberPtr& holder, const Report& report) {
   const NodeId node = holder->id;
-  involved_.insert(node);
   if (const Claims::Holder* known = claims_.find(node); known != nullptr) {
     if (known->member->profile.boot != holder->profile.boot) lose(node, PeerDown::Cause::failed);
   }
@@ -200,7 +200,7 @@ void Lead::requeue(TaskSet tasks) {
   }
   for_each_among(ledger_.notes(), TaskSet(tasks), [&](auto entry) {
     const Note note = entry->second;
-    if (!may_start_again(note)) tasks.remove(note.task);
+    if (!may_start_again(note) || send_to_fresh_node(note)) tasks.remove(note.task);
   });
   if (tasks.empty()) return;
   involved_.insert(office_.self());
@@ -223,6 +223,20 @@ bool Lead::may_start_again(const Note& note) {
   pause == 0s ? paused_.remove(note.task) : paused_.add(note.task);
   if (pause > 0s) claims_.expect(NodeId{}, TaskSet(note.task), office_.now() + pause);
   return pause == 0s;
+}
+
+// Left to the policies, a task that brings nodes down might take the keepers in turn for ever. Now and then it is
+// left to them all the same, in case no fresh node will have it.
+bool Lead::send_to_fresh_node(const Note& note) {
+  Random& random = office_.context.random;
+  if (!is_suspect(note) || !office_.context.identity.profile().keeps || random.below(8) == 0) return false;
+  std::vector<NodeId> fresh;
+  for (const Peer& peer : office_.view.peers()) {
+    const bool struck = std::ranges::find(note.setbacks, peer.id, &Setback::node) != note.setbacks.end();
+    if (!struck && can_run(*peer.member, ledger_.job()->spec)) fresh.push_back(peer.id);
+  }
+  if (!fresh.empty()) send_copy(fresh[random.below(fresh.size())], repeat_of(note), {}, 0);
+  return !fresh.empty();
 }
 
 // Copies

@@ -24,7 +24,9 @@ class Lead {
   [[nodiscard]] const Claims& claims() const { return claims_; }
   [[nodiscard]] const LiveBuffer& live() const { return live_; }
   [[nodiscard]] bool is_barred(NodeId node) const { return registrar_.probation().is_barred(node); }
-  [[nodiscard]] bool at_rest() const { return open_ && retriers_.empty() && replicas_.at_rest(); }
+  [[nodiscard]] bool at_rest() const {
+    return open_ && retriers_.empty() && !registrar_.awaits_files() && replicas_.at_rest();
+  }
 
   void on_report(const MemberPtr& holder, Report report);
   void on_live(NodeId holder, LiveOutput output);
@@ -51,6 +53,7 @@ class Lead {
   void lose(NodeId node, PeerDown::Cause cause);
   void requeue(TaskSet tasks);
   bool may_start_again(const Note& note);
+  bool send_to_fresh_node(const Note& note);
   void send_copy(NodeId to, const Repeat& repeat, RequestId answers, std::uint32_t threshold);
   Repeat further_attempt(Task task);
   void tend_work();

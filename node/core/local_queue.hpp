@@ -61,6 +61,7 @@ struct Holding : Brief {
   std::vector<Permit> wanted;  // Oldest first.
   std::vector<Permit> unused;
   bool returning = false;
+  bool report_owed = false;  // One was due while the lead was missing.
   std::optional<Instant> report_at;
   Instant start_reported_at = Instant::min();
 

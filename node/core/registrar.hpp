@@ -15,6 +15,8 @@ class Registrar {
   [[nodiscard]] Probation& probation() { return probation_; }
   [[nodiscard]] const Probation& probation() const { return probation_; }
 
+  [[nodiscard]] bool awaits_files() const { return !arriving_.empty(); }
+
   // Takes the results and checkpoints out of it.
   void on_report(const Member& holder, Report& report);
   void grant_permits(NodeId holder, const std::vector<Permit>& wanted);

@@ -111,7 +111,7 @@ void Replica::push(const Ledger::Changes& changes, const std::optional<Report>& 
   if (phase_ != Phase::pushing) return;
   if (own_is_new || std::exchange(lacks_own_, false)) own_ = own;
   const bool has_room = unconfirmed_bytes_ < unconfirmed_limit;
-  if (has_room && !reading_ && !lacks_results() && changes.complete) {
+  if (has_room && !reading_ && unsent_.empty() && round_.empty() && changes.complete) {
     Page page{changes.results};
     for_each_among(ledger_.notes(), changes.tasks, [&page](auto entry) { page.notes.push_back(entry->second); });
     if (sent_ < ledger_.serial() || own_) send(std::move(page), ledger_.serial());

@@ -26,7 +26,9 @@ class Replica {
   [[nodiscard]] Instant next_call() const { return next_call_; }
   [[nodiscard]] std::uint64_t confirmed() const { return confirmed_; }  // It has every change up to this serial.
   [[nodiscard]] bool is_current() const { return phase_ == Phase::pushing && confirmed_ == ledger_.serial(); }
-  [[nodiscard]] bool lacks_results() const { return !unsent_.empty() || !round_.empty(); }
+  [[nodiscard]] bool lacks_results() const {
+    return !(unsent_ & ledger_.done()).empty() || !(round_ & ledger_.done()).empty();
+  }
 
   void call(bool with_description);
   void give_up();

@@ -42,7 +42,7 @@ void Reporter::start_afresh(Holding& holding) {
   holding.returning = true;
   holding.unreported.clear();
   for (const auto& [task, result] : holding.ended) holding.unreported.push_back(task);
-  if (!holding.idle()) hurry(holding);
+  if (!holding.idle() || holding.report_owed) hurry(holding);
 }
 
 TaskSet Reporter::discard_results(Holding& holding, const TaskSet& tasks) {
@@ -83,6 +83,7 @@ void Reporter::report_at(Holding& holding, Instant when) {
 
 void Reporter::report(Holding& holding, bool with_results) {
   if (with_results || holding.unreported.empty()) holding.report_at.reset();
+  holding.report_owed = holding.search || !links_.is_up(holding.lead());
   if (holding.search) return;
   if (!links_.is_up(holding.lead())) {
     if (const MemberPtr lead = lead_of(*holding.roster, view_)) view_.learn(lead, true);

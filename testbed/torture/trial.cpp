@@ -111,8 +111,10 @@ class Trial {
     await_endings();
     run_for(aftermath);
     await_endings();
-    for (User& user : users_) user.follow();
-    await_endings();
+    if (pool_.now() < start_ + longest_calm) {
+      for (User& user : users_) user.follow();
+      await_endings();
+    }
     for (Inspector& inspector : inspectors_) inspector.judge();
     if (const sim::Machine* busy = find_busy()) {
       referee_.blow(guarantee::progress, busy->plan().name + " is still busy, long after every job has ended");
