@@ -40,6 +40,11 @@ MemberPtr View::member(NodeId node) {
   return found == gone_.end() ? nullptr : found->second.peer.member;
 }
 
+bool View::has_no_port(NodeId node) {
+  const MemberPtr known = member(node);
+  return known && known->profile.addresses.empty();
+}
+
 std::string View::name_of(NodeId node) {
   const MemberPtr known = member(node);
   return known ? printable(known->profile.name) : to_string(node);

@@ -26,6 +26,7 @@ class View {
   [[nodiscard]] boost::container::flat_map<NodeId, Gone>& gone() { return gone_; }
   [[nodiscard]] const Peer* find(NodeId node) const;  // Among the live. Good until the view next changes.
   [[nodiscard]] MemberPtr member(NodeId node);        // Live, gone or this node itself; otherwise null.
+  [[nodiscard]] bool has_no_port(NodeId node);        // As far as is known.
   [[nodiscard]] std::string name_of(NodeId node);
   [[nodiscard]] std::size_t room() const;
   [[nodiscard]] bool empty() const { return live_.empty() && gone_.empty(); }

@@ -13,7 +13,9 @@ constexpr Duration wave_budget = 3s;
 Waves::Waves(Context& context, Links& links, const Neighbours& neighbours, Answerer answerer)
     : context_(context), links_(links), neighbours_(neighbours), answerer_(std::move(answerer)) {}
 
-void Waves::announce(RosterPtr news) { start({.news = std::move(news)}, nullptr); }
+void Waves::announce(RosterPtr news, Deliver then) { start({.news = std::move(news)}, std::move(then)); }
+
+void Waves::summon(NodeId node) { start({.summons = Summons{node, context_.identity.member()->passport}}, nullptr); }
 
 void Waves::start(Wave wave, Deliver deliver) {
   wave.id = context_.new_request();
@@ -38,7 +40,8 @@ void Waves::spread(const Wave& wave, NodeId parent, Deliver deliver) {
   gathering.awaited = neighbours_.all();
   gathering.awaited.erase(parent);
   // Each hop has less time than the one before, so that it answers before its parent gives up.
-  for (const NodeId peer : gathering.awaited) links_.send(peer, Wave{wave.id, budget * 7 / 8, wave.jobs, wave.news});
+  for (const NodeId peer : gathering.awaited)
+    links_.send(peer, Wave{wave.id, budget * 7 / 8, wave.jobs, wave.news, wave.summons});
   gathering.awaited.insert(context_.self());
   context_.agenda.after(budget, [this, id = wave.id] { finish(gatherings_.at(id)); });
   context_.agenda.after(2 * wave_budget, [this, id = wave.id] { gatherings_.erase(id); });

@@ -18,7 +18,8 @@ class Waves {
 
   // The answers of all the other nodes that gave one in time.
   void ask(const std::optional<JobRange>& jobs, Deliver deliver) { start({.jobs = jobs}, std::move(deliver)); }
-  void announce(RosterPtr news);
+  void announce(RosterPtr news, Deliver then = nullptr);
+  void summon(NodeId node);
 
   void on_wave(NodeId peer, const Wave& wave);
   void on_echo(NodeId peer, Echo echo);

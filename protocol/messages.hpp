@@ -66,11 +66,18 @@ struct Gossip {
   std::vector<NodeId> wanted;  // Whose passports the sender lacks.
 };
 
+// Asks a node that cannot be dialled to call.
+struct Summons {
+  NodeId node;
+  Passport caller;
+};
+
 struct Wave {
   RequestId id{};
   Duration budget{};
-  std::optional<JobRange> jobs;  // Without either, the question is who is there.
+  std::optional<JobRange> jobs;  // Without any of these, the question is who is there.
   RosterPtr news;                // A new lead's, for its holders.
+  std::optional<Summons> summons;
 };
 
 struct Echo {

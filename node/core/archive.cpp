@@ -1,10 +1,13 @@
 #include "node/core/archive.hpp"
 
+#include <bit>
+
 // NOLINTBEGIN(misc-no-recursion): these call each other back through the agenda, never nested.
 namespace potluck {
 namespace {
 
 constexpr Duration calling_interval = 50s;
+constexpr std::uint32_t rounds_per_summons = 256;  // At the least.
 
 }  // namespace
 
@@ -43,7 +46,20 @@ void Archive::call_round() {
   for (const Index* index : {&owed_, &fellows_}) {
     for (const auto& [node, jobs] : *index) nodes.insert(node);
   }
-  for (const NodeId node : nodes) office_.links.is_up(node) ? on_peer_up(node) : office_.links.connect(node);
+  std::erase_if(missed_calls_,
+                [&](const auto& entry) { return !nodes.contains(entry.first) || office_.links.is_up(entry.first); });
+  for (const NodeId node : nodes) {
+    if (office_.links.is_up(node)) {
+      on_peer_up(node);
+      continue;
+    }
+    office_.links.connect(node);
+    // It may have no port, or another address by now. A wave costs the whole pool something.
+    const std::uint32_t missed = missed_calls_[node]++;
+    const bool is_time =
+        missed == 0 ? office_.view.has_no_port(node) : std::has_single_bit(missed) || missed % rounds_per_summons == 0;
+    if (is_time && owed_.contains(node) && !office_.view.has_no_port(office_.self())) office_.waves.summon(node);
+  }
 }
 
 void Archive::count_hours() {

@@ -31,6 +31,7 @@ class Archive {
   std::function<void(JobId)> wake_;
   Index owed_;
   Index fellows_;
+  std::map<NodeId, std::uint32_t> missed_calls_;
   std::optional<Instant> call_at_;
   std::optional<Instant> hour_ends_;
 };

@@ -14,6 +14,14 @@ void Claims::expect(std::optional<NodeId> holder, const TaskSet& tasks, Instant 
                    {holder, std::move(unconfirmed), deadline});
 }
 
+void Claims::end_general_wait(Instant deadline) {
+  const auto found = std::ranges::find_if(expected_, [](const Expected& expected) { return !expected.holder; });
+  if (found == expected_.end()) return;
+  const TaskSet tasks = std::move(found->tasks);
+  expected_.erase(found);
+  expect(std::nullopt, tasks, deadline);
+}
+
 TaskSet Claims::update(const MemberPtr& member, const Report& report, Instant now) {
   const NodeId holder = member->id;
   TaskSet mentioned = report.claimed;

@@ -30,6 +30,7 @@ class Claims {
   // Tasks on their way to a node count as claimed until it reports them, or until the deadline.
   // Without a node, the wait is for anybody.
   void expect(std::optional<NodeId> holder, const TaskSet& tasks, Instant deadline);
+  void end_general_wait(Instant deadline);
 
   TaskSet update(const MemberPtr& member, const Report& report, Instant now);
   TaskSet drop(NodeId holder);

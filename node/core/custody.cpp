@@ -102,14 +102,20 @@ void Custody::doubt_lead(NodeId peer, Part its_part) {
     seek();
 }
 
-// Two nodes that only dial out cannot reach each other, and the lead has to reach the origin.
-bool Custody::is_cut_off(NodeId peer) const {
-  const auto has_no_port = [this](NodeId node) {
-    const MemberPtr member = office_.view.member(node);
-    return member && member->profile.addresses.empty();
-  };
-  return part() == Part::follows && peer == ledger_.standing().origin && has_no_port(peer) &&
-         has_no_port(follower_->lead());
+// Two nodes that only dial out cannot reach each other, so a keeper that both can reach has to stand between them.
+bool Custody::could_bridge() const {
+  return !lead_ && (is_final() || part() == Part::follows) && !office_.view.has_no_port(office_.self()) &&
+         office_.view.has_no_port(ledger_.standing().lead());
+}
+
+bool Custody::must_bridge_ending() const {
+  const Standing& standing = ledger_.standing();
+  if (!follower_ || !is_final() || !could_bridge()) return false;
+  const auto has_no_port = [this](NodeId node) { return office_.view.has_no_port(node); };
+  const auto others = std::span(standing.keepers).subspan(1);
+  return std::ranges::find_if_not(others, has_no_port, &Seat::node)->node == office_.self() &&
+         (standing.origin != standing.lead() || std::ranges::any_of(others, has_no_port, &Seat::node) ||
+          std::ranges::any_of(standing.formers, has_no_port));
 }
 
 // Messages
@@ -131,7 +137,10 @@ void Custody::on_inquiry(NodeId peer, const Roster& theirs) {
   const bool yielded = yield_to(theirs);
   if (!yielded) doubt_lead(peer, theirs.part);
   if (!yielded && has_ledger(theirs.part) && (forgot || ledger_.standing().lead() == office_.self())) wake();
-  if (has_ledger(theirs.part) && is_cut_off(peer)) take_over();
+  const bool needs_lead =
+      has_ledger(theirs.part) ? is_final() || peer == ledger_.standing().origin : theirs.standing.over;
+  if (needs_lead && could_bridge() && office_.view.has_no_port(peer) && peer != ledger_.standing().lead()) take_over();
+  if (needs_lead && !has_ledger(theirs.part)) wake();  // A holder may have the result of a task that is lost.
   if (seeker_ && !forgot) seeker_->on_answer(peer, theirs.part);
   if (lead_ && has_ledger(theirs.part)) lead_->replicas().visit(peer);
   if (lead_ && !has_ledger(theirs.part)) {
@@ -245,7 +254,7 @@ bool Custody::settle() {
     rests_since_ = office_.now();
   }
   if (follower_ && !ledger_.standing().over && ledger_.summary().whole) claim_for_effects();
-  if (seeker_ && seeker_->settle()) take_over();
+  if ((seeker_ && seeker_->settle()) || must_bridge_ending()) take_over();
   if (lead_) lead_->settle();
   const bool finished = is_finished();
   const bool dormant = !finished && !lead_ && !follower_ && !seeker_;

@@ -43,7 +43,8 @@ class Custody {
  private:
   bool yield_to(const Roster& theirs);
   void doubt_lead(NodeId peer, Part its_part);
-  [[nodiscard]] bool is_cut_off(NodeId peer) const;
+  [[nodiscard]] bool could_bridge() const;
+  [[nodiscard]] bool must_bridge_ending() const;
   void step_down(const Roster& successor);
   void seek(std::optional<NodeId> gone = std::nullopt);
   void take_over();

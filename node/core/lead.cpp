@@ -13,12 +13,14 @@ namespace {
 
 constexpr Duration summary_delay = 1s;
 constexpr Duration legacy_wait = 100ms;  // For holders to say what they have had from the old lead.
+constexpr Duration least_grace = 200ms;
 constexpr std::size_t partners_per_ack = 4;
 
-// How long a new lead waits for holders to say what they have. The longer the tasks, the more is at stake.
-Duration grace_for(const Ledger& ledger) {
+// How long a new lead waits for holders to say what they have, once its news has been round the pool in
+// `wave_time`. The longer the tasks, the more is at stake.
+Duration grace_for(const Ledger& ledger, Duration wave_time) {
   const Duration mean = ledger.summary().status.measures.work / std::max(ledger.done().size(), 1U);
-  return std::clamp(mean / 4, working_patience, longest_working_patience);
+  return std::min(std::max(mean / 4, least_grace + (2 * wave_time)), longest_working_patience);
 }
 
 }  // namespace
@@ -55,10 +57,13 @@ void Lead::open() {
   } else if (!over() && began_over_) {
     requeue(claims_.unclaimed(ledger_.every_task()));  // It has been retried meanwhile.
   } else if (!over()) {
-    claims_.expect(std::nullopt, ledger_.every_task(),
-                   office_.now() + (office_.view.empty() ? 0s : grace_for(ledger_)));
+    claims_.expect(std::nullopt, ledger_.every_task(), office_.now() + (2 * longest_working_patience));
     if (legacy_) claims_.update(legacy_->lead, legacy_->report, legacy_->heard_at);
-    office_.waves.announce(brief().roster);
+    office_.waves.announce(brief().roster, lifetime_.guard([this](const Survey& /*nothing*/) {
+      claims_.end_general_wait(office_.now() +
+                               (office_.view.empty() ? 0s : grace_for(ledger_, office_.now() - opened_at_)));
+      office_.touch(ledger_.id());
+    }));
     tell(office_.self());
   }
   for (auto& [holder, report] : std::exchange(deferred_, {})) on_report(holder, std::move(report));
@@ -135,8 +140,7 @@ void Lead::note_hand_offs(Report& report) {
     involved_.insert(hand_off.to);
     // Call a receiver that cannot call this node, or that may be dead already.
     const MemberPtr receiver = office_.view.member(hand_off.to);
-    const bool doubtful =
-        office_.context.identity.profile().addresses.empty() || office_.view.gone().contains(hand_off.to);
+    const bool doubtful = office_.view.has_no_port(office_.self()) || office_.view.gone().contains(hand_off.to);
     if (doubtful && receiver && !receiver->profile.addresses.empty()) office_.links.connect(hand_off.to);
   }
 }

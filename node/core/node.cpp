@@ -218,14 +218,18 @@ class Node::Parts {
   }
 
   void answer_wave(const Wave& wave, Waves::Deliver deliver) {
-    if (!wave.news) {
-      pool_desk_.answer_wave(wave.jobs, std::move(deliver));
-      return;
+    if (wave.news) {
+      // Only to those that are at work on the job.
+      const Standing& standing = wave.news->standing;
+      if (queue_.find(standing.job) != nullptr) finder_.on_roster(standing.lead(), wave.news, Part::leads);
+      if (keeper_.find(standing.job) != nullptr) keeper_.on_roster(standing.lead(), wave.news);
+    } else if (!wave.summons) {
+      return pool_desk_.answer_wave(wave.jobs, std::move(deliver));
+    } else if (const MemberPtr caller =
+                   wave.summons->node == context_.self() ? view_.check(wave.summons->caller) : nullptr) {
+      view_.learn(caller, true);
+      links_.connect(caller->id);
     }
-    // Only to those that are at work on the job.
-    const Standing& standing = wave.news->standing;
-    if (queue_.find(standing.job) != nullptr) finder_.on_roster(standing.lead(), wave.news, Part::leads);
-    if (keeper_.find(standing.job) != nullptr) keeper_.on_roster(standing.lead(), wave.news);
     deliver({});
   }
 

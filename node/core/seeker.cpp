@@ -53,13 +53,20 @@ void Seeker::on_answer(NodeId peer, Part part) {
   office_.touch(ledger_.id());
 }
 
+// To one that comes earlier in the list, but above all to one that others can dial.
 bool Seeker::must_defer() const {
-  for (const Seat& keeper : ledger_.standing().keepers) {
-    if (keeper.node == office_.self()) break;
-    const auto answer = answers_.find(keeper.node);
-    if (answer != answers_.end() && answer->second == Part::seeks) return deferrals_ < most_deferrals;
-  }
-  return false;
+  const bool has_no_port = office_.view.has_no_port(office_.self());
+  bool earlier = true;
+  return deferrals_ < most_deferrals && std::ranges::any_of(
+                                            ledger_.standing().keepers,
+                                            [&](const Seat& keeper) {
+                                              earlier = earlier && keeper.node != office_.self();
+                                              const auto answer = answers_.find(keeper.node);
+                                              if (answer == answers_.end() || answer->second != Part::seeks)
+                                                return false;
+                                              return office_.view.has_no_port(keeper.node) == has_no_port ? earlier
+                                                                                                          : has_no_port;
+                                            });
 }
 
 bool Seeker::settle() {

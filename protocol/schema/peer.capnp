@@ -55,11 +55,17 @@ struct Roster {
   part @2 :Values.Part;
 }
 
+struct Summons {
+  node @0 :Values.NodeId;
+  caller @1 :Values.Passport;
+}
+
 struct Wave {
   id @0 :UInt64;
   budget @1 :Int64;
   jobs @2 :Values.JobRange;
   news @3 :Roster;
+  summons @4 :Summons;
 }
 
 struct Echo {

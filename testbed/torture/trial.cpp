@@ -18,6 +18,7 @@ constexpr Duration aftermath = 5min;  // For whatever is going to come back to l
 constexpr std::uint64_t most_events = 2'000'000;
 constexpr std::int32_t not_found = 127;
 
+struct Broken : std::exception {};
 struct Endless : std::exception {};
 
 class Trial {
@@ -47,6 +48,8 @@ class Trial {
     try {
       form_pool();
       play();
+    } catch (const Broken&) {
+      narrator()("", "a guarantee is broken, so the run ends here");
     } catch (const Endless&) {
       for (Inspector& inspector : inspectors_) inspector.judge();
       referee_.blow(guarantee::progress, "the nodes talk without end");
@@ -76,6 +79,7 @@ class Trial {
 
   void run_for(Duration duration) {
     for (const Instant deadline = pool_.now() + duration; pool_.step(deadline);) {
+      if (!world_.history.violations.empty()) throw Broken();
       if (world_.history.events > most_events) throw Endless();
     }
   }

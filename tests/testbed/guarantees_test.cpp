@@ -2,15 +2,13 @@
 
 #include <algorithm>
 
-#include "protocol/codec.hpp"
 #include "protocol/invariant.hpp"
 #include "testbed/sim/simulation.hpp"
+#include "tests/support/bugs.hpp"
 #include "tests/support/experiment.hpp"
 
 namespace potluck::test {
 namespace {
-
-using Bug = std::function<void(sim::Machine&, Effects&)>;
 
 std::string violations_with(const Bug& bug) {
   const testbed::Scenario scenario = scenario_of(
@@ -25,34 +23,8 @@ std::string violations_with(const Bug& bug) {
   return text;
 }
 
-template <class Kind>
-Bug in_records(const std::function<void(Kind&, std::vector<Record>& extra)>& change) {
-  return [change](sim::Machine&, Effects& effects) {
-    for (StoreRequest& request : effects.store) {
-      std::vector<Record> extra;
-      for (Record& record : request.records) {
-        if (auto* chosen = std::get_if<Kind>(&record)) change(*chosen, extra);
-      }
-      request.records.insert(request.records.end(), extra.begin(), extra.end());
-    }
-  };
-}
-
 Bug in_results(const std::function<void(Result&)>& change) {
   return in_records<NewResult>([change](NewResult& entry, auto&) { change(entry.result); });
-}
-
-template <class Kind>
-Bug in_messages(const std::function<void(Kind&)>& change) {
-  return [change](sim::Machine&, Effects& effects) {
-    for (LinkEffect& effect : effects.links) {
-      auto* order = std::get_if<Transmit>(&effect);
-      if (order == nullptr || order->kind != kind_of<Kind>) continue;
-      Envelope envelope = decode<Envelope>(order->message).value();
-      change(std::get<Kind>(envelope.body));
-      order->message = encode(envelope);
-    }
-  };
 }
 
 TEST_CASE("with no bug, nothing is found") { CHECK(violations_with(nullptr).empty()); }
