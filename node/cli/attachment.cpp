@@ -5,6 +5,7 @@
 #include "node/cli/json.hpp"
 #include "node/cli/terminal.hpp"
 #include "node/cli/wording.hpp"
+#include "node/host/task_process.hpp"
 #include "protocol/limits.hpp"
 #include "protocol/text.hpp"
 #include "protocol/units.hpp"
@@ -17,14 +18,30 @@ constexpr Duration quiet_interval = 2s;
 constexpr std::uint32_t troubles_shown = 20;
 constexpr std::uint32_t most_remembered = 1U << 24U;  // Beyond that, any second result counts as another attempt's.
 
-// Passes on all but the first `skip` bytes.
-void print_from(const host::Folder& folder, const Content& content, std::uint64_t skip,
-                void (*sink)(std::string_view)) {
-  folder.read(content, [&](std::string_view piece) {
-    const std::uint64_t skipped = std::min<std::uint64_t>(skip, piece.size());
-    skip -= skipped;
-    sink(piece.substr(skipped));
-  });
+// One of a result's streams. Once it is open, it can be printed whatever becomes of the job's folder.
+class Printout {
+ public:
+  Printout(const host::Folder& folder, const Content& content)
+      : content_(content), file_(content.stored ? folder.open(content.hash) : host::Fd()) {}
+
+  // Passes on all but the first `skip` bytes.
+  void print_from(std::uint64_t skip, void (*sink)(std::string_view)) const {
+    const auto pass_on = [&](std::string_view piece) {
+      const std::uint64_t skipped = std::min<std::uint64_t>(skip, piece.size());
+      skip -= skipped;
+      sink(piece.substr(skipped));
+    };
+    file_ ? host::read_pieces(file_.get(), pass_on) : pass_on(content_.bytes);
+  }
+
+ private:
+  const Content& content_;
+  host::Fd file_;
+};
+
+std::uint32_t hash_of_attempt(const Result& result) {
+  return static_cast<std::uint32_t>(result.node.low ^ std::to_underlying(result.attempt) ^
+                                    static_cast<std::uint64_t>(result.started.time_since_epoch().count()));
 }
 
 std::string shipments_in_words(const JobSpec& spec) {
@@ -65,9 +82,8 @@ int Attachment::follow() {
     const bool stuck = job_.over() && progress.status.over() && progress.more && progress.results.empty();
     if (stuck && job_.retried == progress.status.retried) throw std::runtime_error("the job's ledger lacks results");
     job_ = std::move(progress.status);
-    more = progress.more || !job_.over();
     print_live(progress.live);
-    for (const Result& result : progress.results) take(result);
+    more = !take_all(progress.results) || progress.more || !job_.over();
     flush();
     if (shows_progress) update_progress();
   }
@@ -81,41 +97,54 @@ Progress Attachment::next_progress() {
   std::optional<Patience> patience;
   for (bool told = false;;) {
     try {
-      return read_progress(client_, job_, request_, Contents::all);
+      return client_.across_restarts([this] { return read_progress(client_, job_, request_, Contents::all); });
     } catch (const OutOfReach& error) {
       if (!patience) patience.emplace(Duration::max());
       if (patience->spent() > quiet_interval * 4 && !std::exchange(told, true))
         say(sprint("waiting: {}", error.what()));
       patience->pause();
-    } catch (const NodeGone&) {
-      say(sprint("the node has stopped; waiting up to {} for it to start again", describe(restart_patience)));
-      if (!client_.reconnect()) throw;
     }
   }
 }
 
+// False if the rest must be asked for again: a node that starts clears away the files that it had only borrowed.
+bool Attachment::take_all(std::span<const Result> results) {
+  try {
+    for (const Result& result : results) {
+      throw_if_interrupted();
+      if (is_new(result)) take(result);
+      request_.taken.put(result.task, result.stamp);
+    }
+    return true;
+  } catch (const std::system_error& error) {
+    if (error.code() != std::errc::no_such_file_or_directory || client_.is_connected()) throw;
+    return false;
+  }
+}
+
 // Two leads that could not reach each other may each have accepted a result of one task.
-bool Attachment::is_new(const Result& result) {
-  const auto origin = static_cast<std::uint32_t>(result.node.low ^ std::to_underlying(result.attempt) ^
-                                                 static_cast<std::uint64_t>(result.started.time_since_epoch().count()));
+bool Attachment::is_new(const Result& result) const {
   const std::uint32_t number = std::to_underlying(result.task);
-  if (number < most_remembered && number >= origins_.size()) origins_.resize(number + 1);
-  const bool same = number < origins_.size() && std::exchange(origins_[number], origin) == origin;
-  if (taken_.contains(result.task) && same) return false;
+  return !taken_.contains(result.task) || number >= origins_.size() || origins_[number] != hash_of_attempt(result);
+}
+
+void Attachment::remember(const Result& result) {
+  taken_.add(result.task);
+  const std::uint32_t number = std::to_underlying(result.task);
+  if (number >= most_remembered) return;
+  if (number >= origins_.size()) origins_.resize(number + 1);
+  origins_[number] = hash_of_attempt(result);
+}
+
+void Attachment::take(const Result& result) {
   if (taken_.contains(result.task)) {
     say(sprint("{}: the job now has another attempt's result for it, so here it is again",
                task_in_words(spec_, result.task)));
   }
-  taken_.add(result.task);
-  return true;
-}
-
-void Attachment::take(const Result& result) {
-  throw_if_interrupted();
-  request_.taken.put(result.task, result.stamp);
-  if (!is_new(result)) return;
   delivery_.deliver(result);  // First, so that whoever reads the output finds the files.
   print_output(result);
+  remember(result);
+  delivery_.count(result);
   report_trouble(result);
   task_status_ = result.succeeded() || result.exit_code != 0 ? result.exit_code : failure;
 }
@@ -126,9 +155,11 @@ void Attachment::print_output(const Result& result) {
     print(to_json(result, spec_, folder));
     return;
   }
+  const Printout out(folder, result.out);
+  const Printout err(folder, result.err);
   if (spec_.live && !seen_.same_attempt(result)) restart_live(result.node, result.attempt);
-  print_from(folder, result.out, seen_.out_offset, print);
-  print_from(folder, result.err, seen_.err_offset, print_error_stream);
+  out.print_from(seen_.out_offset, print);
+  err.print_from(seen_.err_offset, print_error_stream);
 }
 
 void Attachment::print_live(const LiveOutput& live) {
@@ -142,7 +173,8 @@ void Attachment::print_live(const LiveOutput& live) {
 }
 
 void Attachment::restart_live(NodeId node, Attempt attempt) {
-  if (seen_.out_offset + seen_.err_offset > 0) say("the task's node was lost; its output starts again from here");
+  if (seen_.out_offset + seen_.err_offset > 0)
+    say("the task has been started again; its output starts again from here");
   seen_ = {.node = node, .attempt = attempt};
 }
 
@@ -150,12 +182,17 @@ void Attachment::report_trouble(const Result& result) {
   // `exec` passes the exit code on, and needs no words for it.
   const bool failed = spec_.live ? !result.problem.empty() || !result.signal.empty() : !result.succeeded();
   if (!failed && result.remark.empty()) return;
-  if (result.ending == Ending::unstartable && std::exchange(missing_program_, result.problem) == result.problem) return;
+  const bool shell_lacks_program = result.exit_code == host::not_found && result.problem.empty();
+  if (result.ending == Ending::unstartable || shell_lacks_program) {
+    if (const std::string cause = cause_of_failure(result); std::exchange(missing_program_, cause) == cause) return;
+  }
   if (++troubles_ == troubles_shown + 1)
     say(sprint("and more; `potluck results {}` lists them all", to_string(job_.id)));
   if (troubles_ > troubles_shown) return;
   const std::string task = task_in_words(spec_, result.task);
-  if (failed) say(task + " " + failure_in_words(result));
+  const std::string hint =
+      sprint(", which is how a shell says that a program is missing; {}", host::missing_program_advice);
+  if (failed) say(task + " " + failure_in_words(result) + (shell_lacks_program ? hint : ""));
   if (!result.remark.empty()) say(sprint("{}: {}", task, printable(result.remark)));
 }
 
@@ -179,8 +216,7 @@ void Attachment::summarise() const {
                                                  : "ended",
                describe(job_.finished - job_.submitted), counts_in_words(job_)));
   }
-  if (job_.lost > 0)
-    say(sprint("whether a lost task ran is unknown; if another start does no harm, `potluck retry {}`", id));
+  if (job_.lost > 0) say(retry_in_words(job_));
   if (!options_.quiet && !spec_.live) {
     if (!job_.tallies.empty()) say("tasks per node: " + tallies_in_words(job_));
     if (!spec_.shipments.empty()) say(shipments_in_words(spec_));

@@ -21,7 +21,9 @@ class Attachment {
 
  private:
   Progress next_progress();
-  bool is_new(const Result& result);
+  bool take_all(std::span<const Result> results);
+  [[nodiscard]] bool is_new(const Result& result) const;
+  void remember(const Result& result);
   void take(const Result& result);
   void print_output(const Result& result);
   void print_live(const LiveOutput& live);

@@ -13,6 +13,7 @@
 #include "node/cli/terminal.hpp"
 #include "node/host/daemon.hpp"
 #include "protocol/codec.hpp"
+#include "protocol/units.hpp"
 
 namespace potluck::cli {
 namespace {
@@ -70,17 +71,25 @@ void Client::connect() {
   }
 }
 
-bool Client::reconnect() {
+NodeGone Client::node_gone() const {
+  return NodeGone{sprint("the node has stopped; {} may say why", cited(home_.log_file()))};
+}
+
+bool Client::is_connected() const {
+  pollfd watched{socket_.get(), POLLRDHUP};
+  return socket_ && poll(&watched, 1, 0) <= 0;
+}
+
+void Client::reconnect() {
+  say(sprint("the node has stopped; waiting up to {} for it to start again", potluck::describe(restart_patience)));
   for (const Patience patience(restart_patience); !is_answering(home_);) {
-    if (!patience.pause()) return false;
+    if (!patience.pause()) throw node_gone();
   }
-  socket_ = {};
   try {
     connect();
   } catch (const NodeGone&) {
-    return true;  // It has stopped once more, as the next request will find.
+    return;  // It has stopped once more, as the next request will find.
   }
-  return true;
 }
 
 bool Client::await_reply(Duration patience) {
@@ -95,13 +104,11 @@ bool Client::await_reply(Duration patience) {
 
 Reply Client::receive() {
   if (const auto reply = host::receive_frame(socket_.get())) return decode<Reply>(*reply).value_or(Reply{});
-  throw NodeGone(sprint("the node has stopped; {} may say why", cited(home_.log_file())));
+  throw node_gone();
 }
 
 Reply Client::exchange(const Request& request) {
-  if (!socket_ || !host::send_frame(socket_.get(), encode(request))) {
-    throw NodeGone(sprint("the node has stopped; {} may say why", cited(home_.log_file())));
-  }
+  if (!socket_ || !host::send_frame(socket_.get(), encode(request))) throw node_gone();
   // Only moving files should take long.
   for (bool remarked = std::holds_alternative<request::Fetch>(request.body); !await_reply(15s); remarked = true) {
     if (remarked) continue;
@@ -118,10 +125,11 @@ JobStatus Client::find_job(const std::string& name) {
   if (!range) throw BadInput("{} is not a job's id; `potluck jobs` lists them", cited(name));
   auto found = ask<Survey>(request::FindJobs{*range, latest ? request::Scope::latest : request::Scope::nearest}).jobs;
   if (found.empty() && latest)
-    throw BadInput("no job has been submitted at this node yet; `potluck jobs` lists the pool's");
+    throw BadInput("this node keeps no job that was submitted at it; `potluck jobs` lists the pool's");
   if (found.empty())
     throw BadInput(
-        "no node that is up keeps a job {}; check the id with `potluck jobs`, or bring back one of its keepers",
+        "no node that is up keeps a job {}: it has been removed, its keepers are all down, or the id is wrong; "
+        "`potluck jobs` lists the jobs within reach",
         cited(name));
   if (found.size() > 1) {
     throw BadInput("{} could be {} or {}; type more of the id", cited(name), to_string(found[0].id),

@@ -72,8 +72,23 @@ class Client {
     return hold_out([&] { return ask<Expected>(body, job.lead); });
   }
 
-  // Waits for the node to start again. False if it does not in time.
-  bool reconnect();
+  // False once the node has stopped, even if it has started again since.
+  [[nodiscard]] bool is_connected() const;
+
+  // Waits for the node to start again, and says so. Throws NodeGone if it does not in time.
+  void reconnect();
+
+  // Tries again whenever the node restarts.
+  template <class Try>
+  auto across_restarts(Try attempt) {
+    for (;; reconnect()) {
+      try {
+        return attempt();
+      } catch (const NodeGone&) {
+        socket_ = {};
+      }
+    }
+  }
 
   // By id, the start of one, or "last". Throws BadInput unless exactly one job matches.
   JobStatus find_job(const std::string& name);
@@ -88,6 +103,7 @@ class Client {
 
  private:
   void connect();
+  [[nodiscard]] NodeGone node_gone() const;
   bool await_reply(Duration patience);
   Reply receive();
   Reply exchange(const Request& request);

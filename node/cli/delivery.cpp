@@ -33,6 +33,16 @@ void move_aside(int directory, const std::string& name, const Bytes& path) {
   }
 }
 
+// What a failed task left may be half made, so none of it counts as an output.
+std::vector<Bytes> outputs_in(const JobSpec& spec, const Result& result) {
+  return result.succeeded() ? outputs_of(spec, result.task) : std::vector<Bytes>{};
+}
+
+const Bytes* output_holding(const File& file, const std::vector<Bytes>& outputs) {
+  const auto found = std::ranges::find_if(outputs, [&file](const Bytes& name) { return is_within(file.path, name); });
+  return found == outputs.end() ? nullptr : &*found;
+}
+
 }  // namespace
 
 Fingerprint fingerprint_of(Bytes path, const struct stat& status) {
@@ -47,19 +57,23 @@ std::string Delivery::others_directory() const {
 void Delivery::deliver(const Result& result) {
   if (result.files.empty()) return;
   if (const auto escape = find_escape(result.files)) throw std::runtime_error("a result was refused: " + *escape);
-  // What a failed task left may be half made, so none of it counts as an output.
-  const std::vector<Bytes> outputs = result.succeeded() ? outputs_of(spec_, result.task) : std::vector<Bytes>{};
+  const std::vector<Bytes> outputs = outputs_in(spec_, result);
   for (const File& file : result.files) {
-    const auto output =
-        std::ranges::find_if(outputs, [&file](const Bytes& name) { return is_within(file.path, name); });
-    if (output != outputs.end()) {
+    if (const Bytes* output = output_holding(file, outputs)) {
       const std::size_t base_length = output->rfind('/') + 1;
       place(file, file.path.substr(0, base_length), std::string_view(file.path).substr(base_length));
     } else {
       place(file, sprint("{}/", others_root),
             sprint("{}/{}/{}", to_string(spec_.id), std::to_underlying(result.task), file.path));
     }
-    if (file.kind != FileKind::directory) ++(output != outputs.end() ? outputs_ : others_);
+  }
+}
+
+void Delivery::count(const Result& result) {
+  if (result.files.empty()) return;
+  const std::vector<Bytes> outputs = outputs_in(spec_, result);
+  for (const File& file : result.files) {
+    if (file.kind != FileKind::directory) ++(output_holding(file, outputs) != nullptr ? outputs_ : others_);
   }
 }
 

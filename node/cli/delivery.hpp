@@ -17,9 +17,11 @@ class Delivery {
   Delivery(const JobSpec& spec, host::Folder folder, std::string into)
       : spec_(spec), folder_(std::move(folder)), into_(std::move(into)) {}
 
-  // Its stored contents must be in the folder.
+  // Its stored contents must be in the folder. Delivering it again does no harm.
   void deliver(const Result& result);
 
+  // For the summary.
+  void count(const Result& result);
   [[nodiscard]] std::size_t outputs() const { return outputs_; }
   [[nodiscard]] std::size_t others() const { return others_; }
   [[nodiscard]] std::string others_directory() const;

@@ -37,7 +37,7 @@ class ResultTable {
   void print_row(const Result& result, const JobSpec& spec) const {
     const std::string cause = cause_of_failure(result);
     print_cells(std::to_string(std::to_underlying(result.task)), to_string(result.grade()), printable(result.node_name),
-                describe(result.run_time()),
+                result.started == WallTime{} ? "-" : describe(result.run_time()),
                 printable(join(values_of(spec, result.task), " ")) + (cause.empty() ? "" : "  (" + cause + ")"));
     for (const Setback& setback : result.history)
       print(sprint("{:<{}}  {}\n", "", task_width_, setback_in_words(setback)));

@@ -20,7 +20,8 @@ int follow(Attachment& attachment, JobId job) {
     return attachment.follow();
   } catch (const NodeGone& error) {
     throw std::runtime_error(
-        sprint("{}. To carry on, run `potluck up` and `potluck wait {}`", error.what(), to_string(job)));
+        sprint("{}. To carry on, run `potluck wait {}` on another member, or here after `potluck up`", error.what(),
+               to_string(job)));
   } catch (const std::system_error& error) {
     throw std::runtime_error(
         sprint("{}. Nothing is lost: `potluck wait {}` delivers again", error.what(), to_string(job)));
@@ -36,24 +37,31 @@ JobStatus send(Submission& submission, Client& client) {
   return job;
 }
 
+// On a connection of its own, since the other may have a reply outstanding.
+void withdraw(const Home& home, JobId job, bool quietly) {
+  try {
+    Client client(home);
+    for (const JobStatus& found : client.ask<Survey>(request::FindJobs{{job, job}, request::Scope::latest}).jobs) {
+      client.ask_keeper<JobStatus>(found, request::Cancel{job});
+      if (!quietly) say(sprint("job {} cancelled", to_string(job)));
+    }
+  } catch (const std::runtime_error& error) {
+    say(sprint("{0}. Job {1} goes on, until `potluck cancel {1}` on any member", error.what(), to_string(job)));
+  }
+}
+
 // Submits and follows. An interruption cancels the job.
 int see_through(const Options& options, const Home& home, Submission& submission) {
   ensure_node(home);
-  const JobId job = submission.spec().id;
   Client client(home);
   catch_interruptions();
   try {
     const JobStatus submitted = send(submission, client);
     Attachment attachment(client, options, submission.spec(), submitted);
-    const int outcome = follow(attachment, job);
+    const int outcome = follow(attachment, submitted.id);
     return submission.spec().live ? attachment.task_status() : outcome;
   } catch (const Interrupted& interruption) {
-    // On a connection of its own, since the other may have a reply outstanding.
-    Client canceller(home);
-    for (const JobStatus& found : canceller.ask<Survey>(request::FindJobs{{job, job}, request::Scope::latest}).jobs) {
-      canceller.ask_keeper<JobStatus>(found, request::Cancel{job});
-      if (interruption.signal != SIGPIPE) say(sprint("job {} cancelled", to_string(job)));
-    }
+    withdraw(home, submission.spec().id, interruption.signal == SIGPIPE);
     throw;
   }
 }
@@ -62,7 +70,8 @@ int hand_over(const Options& options, const Home& home, Submission& submission) 
   ensure_node(home);
   Client client(home);
   const JobStatus job = send(submission, client);
-  if (job.copies < 2) say("no other node keeps a copy of the job, so for now it depends on this one");
+  if (job.copies == 0) say("the node has the job, but a second keeper may not have it yet");
+  if (job.copies == 1) say("no other node keeps a copy of the job, so for now it depends on this one");
   print(options.json ? to_json(job) : to_string(job.id) + "\n");
   if (!job.obstacle.empty()) say("waiting: " + printable(job.obstacle));
   return success;

@@ -208,6 +208,7 @@ bool Shipping::consider(const Bytes& name) {
 void Shipping::pack(const host::Folder& folder) {
   std::size_t inlined = 0;
   std::vector<std::string> architectures;
+  spec_.shipments.clear();
   for (auto& [name, items] : shipments_) {
     Shipment& shipment = spec_.shipments.emplace_back(name);
     for (Item& item : items) {
@@ -220,7 +221,7 @@ void Shipping::pack(const host::Folder& folder) {
         inlined += item.file.content.bytes.size();
         if ((item.file.mode & S_IXUSR) != 0) architectures.push_back(architecture_of(source.get()));
       }
-      shipment.files.push_back(std::move(item.file));
+      shipment.files.push_back(item.file);
     }
   }
   std::erase(architectures, "");

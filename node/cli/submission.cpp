@@ -221,15 +221,55 @@ void Submission::check_size() const {
                  limits::description_bytes / limits::mib);
 }
 
-JobStatus Submission::send(Client& client) {
+// False if the node has stopped meanwhile: when it starts, it clears away the folders of jobs that it does not know.
+bool Submission::pack(const Client& client) {
   try {
     shipping_->pack(client.folder(spec_.id));
     if (!spec_.shipments.empty()) check_size();
+    if (client.is_connected()) return true;
+  } catch (const std::system_error&) {
+    client.folder(spec_.id).discard();
+    if (client.is_connected()) throw;
   } catch (...) {
     client.folder(spec_.id).discard();
     throw;
   }
-  return client.ask<JobStatus>(request::Submit{spec_});
+  client.folder(spec_.id).discard();
+  return false;
+}
+
+// Nothing if the node stopped without having stored the job, and it does no harm to submit it again.
+std::optional<JobStatus> Submission::offer(Client& client) {
+  try {
+    return client.ask<JobStatus>(request::Submit{spec_});
+  } catch (const NodeGone&) {
+    say(sprint("job {} was submitted, but not acknowledged", to_string(spec_.id)));
+  }
+  client.reconnect();
+  const request::FindJobs search{{spec_.id, spec_.id}, request::Scope::nearest};
+  Survey found = client.across_restarts([&] { return client.ask<Survey>(search); });
+  if (!found.jobs.empty()) return std::move(found.jobs.front());
+  if (!spec_.has_effects()) return std::nullopt;
+  throw std::runtime_error(
+      sprint("the node has no record of job {0}, but one that is out of reach may. Its tasks use the network, so "
+             "before you submit it again, see that `potluck status {0}` does not find it",
+             to_string(spec_.id)));
+}
+
+JobStatus Submission::send(Client& client) {
+  constexpr int most_tries = 5;
+  for (int tries = 0; tries < most_tries; ++tries) {
+    if (!pack(client)) {
+      client.reconnect();
+    } else if (std::optional<JobStatus> job = offer(client)) {
+      return std::move(*job);
+    } else {
+      // Another keeper may yet turn up with the first, and two ledgers must not begin under one id.
+      spec_.id = job_id_from_entropy(sodium::random_number());
+      say("the node has no record of it, so it is submitted again as " + to_string(spec_.id));
+    }
+  }
+  throw std::runtime_error(sprint("the node stopped {} times while the job was being submitted", most_tries));
 }
 
 }  // namespace potluck::cli

@@ -22,7 +22,8 @@ class Submission {
 
   [[nodiscard]] const JobSpec& spec() const { return spec_; }
 
-  // Returns once the job is durable.
+  // Returns once the job is durable. If the node restarts meanwhile, the job may get another id, and the
+  // number of its copies may be unknown, which is given as 0.
   JobStatus send(Client& client);
 
  private:
@@ -34,6 +35,8 @@ class Submission {
   void check_program(const Bytes& word);
   void check_numbers(std::span<const Pattern> numbers) const;
   void check_size() const;
+  bool pack(const Client& client);
+  std::optional<JobStatus> offer(Client& client);
 
   JobSpec spec_;
   LocalFiles files_;

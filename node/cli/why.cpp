@@ -72,9 +72,10 @@ void add_failures(Lines& lines, Client& client, const JobStatus& job, const JobS
 
 Lines about_job(Client& client, const Explanation& explanation, const JobSpec& spec) {
   const JobStatus& job = explanation.status;
-  Lines lines{sprint("job {} {}{}: {}", to_string(job.id), job.over() ? "ended as " : "is ", to_string(job.state),
-                     counts_in_words(job))};
-  if (explanation.halt != Halt::none) lines.push_back(cause_of_halt(explanation, spec));
+  const bool cancelled = job.state == JobState::cancelled;
+  const std::string_view verb = cancelled ? "was" : job.over() ? "has" : "is";
+  Lines lines{sprint("job {} {} {}: {}", to_string(job.id), verb, to_string(job.state), counts_in_words(job))};
+  if (explanation.halt != Halt::none && !cancelled) lines.push_back(cause_of_halt(explanation, spec));
   if (!job.obstacle.empty()) lines.push_back("held up: " + printable(job.obstacle));
   for (const Whereabouts& share :
        std::span(explanation.holders).first(std::min(holders_shown, explanation.holders.size()))) {
@@ -92,9 +93,7 @@ Lines about_job(Client& client, const Explanation& explanation, const JobSpec& s
     add_past(lines, note);
   }
   if (job.failed > 0) add_failures(lines, client, job, spec);
-  if (job.over() && job.succeeded < job.tasks) {
-    lines.push_back(sprint("`potluck retry {}` runs the tasks that have not succeeded", to_string(job.id)));
-  }
+  if (job.over() && job.succeeded < job.tasks) lines.push_back(retry_in_words(job));
   return lines;
 }
 

@@ -39,6 +39,12 @@ std::string counts_in_words(const JobStatus& job) {
   return words;
 }
 
+std::string retry_in_words(const JobStatus& job) {
+  return sprint("{}`potluck retry {}` runs the tasks that have not succeeded",
+                job.lost > 0 ? "whether a lost task ran is unknown; if another start does no harm, " : "",
+                to_string(job.id));
+}
+
 std::string tallies_in_words(const JobStatus& job) {
   constexpr std::size_t shown = 24;
   std::vector<Tally> tallies = job.tallies;

@@ -27,7 +27,9 @@ Recovered Disk::open() {
   const auto spare = decode<Membership>(
       std::filesystem::exists(home_.spare_membership()) ? read_file(home_.spare_membership()).value_or("") : "");
   if (!spare) return recovered;
-  if (!list_directory(folders_.get()).empty()) throw DamagedStore(sprint("{} is gone", cited(home_.database())));
+  const std::string loss = sprint("{} is missing or empty", cited(home_.database()));
+  if (!list_directory(folders_.get()).empty()) throw DamagedStore(loss);
+  if (warning_.empty()) warn(loss + ", so the node starts with a new database");
   // More than it can have started so far.
   store.skip_boots(std::chrono::floor<std::chrono::seconds>(now().wall.time_since_epoch()).count());
   store.execute(
@@ -45,10 +47,11 @@ void Disk::set_aside(const DamagedStore& damage) {
     if (fs::exists(path)) fs::rename(path, aside / path.filename());
   }
   store_.reset();
-  warning_ = sprint(
-      "the database is damaged ({}), and has been set aside in {}; its jobs are fetched back from their "
-      "other keepers",
-      damage.what(), cited(aside));
+  warn(sprint("the database is damaged ({}), and has been set aside in {}", damage.what(), cited(aside)));
+}
+
+void Disk::warn(const std::string& loss) {
+  warning_ = loss + "; its jobs are fetched back from their other keepers";
   log_.write(warning_);
 }
 

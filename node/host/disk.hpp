@@ -30,6 +30,7 @@ class Disk {
  private:
   Recovered open();
   void set_aside(const DamagedStore& damage);
+  void warn(const std::string& loss);
   std::vector<Rows> execute(const std::vector<StoreRequest>& requests);
   void keep_spare(const Membership& membership);
   void commit();

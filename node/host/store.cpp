@@ -3,6 +3,7 @@
 #include <sqlite3.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "node/host/folder.hpp"
 #include "protocol/codec.hpp"
@@ -98,6 +99,8 @@ Store::Statement Store::query(const char* sql, const Values&... values) {
 }
 
 Store::Store(std::string path, int folders) : path_(std::move(path)), folders_(folders) {
+  std::error_code unreadable;
+  const bool has_log = std::filesystem::exists(path_ + "-wal", unreadable);
   sqlite3* database = nullptr;
   const int status = sqlite3_open(path_.c_str(), &database);
   database_.reset(database);
@@ -107,6 +110,9 @@ Store::Store(std::string path, int folders) : path_(std::move(path)), folders_(f
     Statement row = query("PRAGMA user_version");
     return row.step() ? row.number(0) : 0;
   }();
+  // Closing would move what a killed node left in the write-ahead log into the file.
+  if (version != 0 && version != format_version && has_log)
+    sqlite3_db_config(database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
   if (version > format_version) {
     throw std::runtime_error(
         sprint("{} was written by a newer potluck (format {}); upgrade this one", cited(path_), version));

@@ -18,11 +18,6 @@
 namespace potluck::host {
 namespace {
 
-// As shells report them.
-constexpr int cannot_execute = 126;
-constexpr int not_found = 127;
-constexpr int signal_base = 128;
-
 auto find_variable(std::vector<Bytes>& environment, std::string_view assignment) {
   const std::string_view name = assignment.substr(0, assignment.find('=') + 1);
   return std::ranges::find_if(environment, [name](const Bytes& each) { return each.starts_with(name); });
@@ -139,10 +134,9 @@ void TaskProcess::start(const Launch& launch, Result& result) {
   result.exit_code = error == ENOENT ? not_found : cannot_execute;
   result.problem = sprint("cannot run {}: {}", cited(word), std::generic_category().message(error));
   if (error == ENOENT) {
-    result.problem +=
-        access(program.c_str(), F_OK) == 0
-            ? "; the interpreter on its #! line is missing, or the file has Windows line ends"
-            : "; install it on that node, start the node with --expose DIR, or ship it and call it as ./NAME";
+    result.problem += access(program.c_str(), F_OK) == 0
+                          ? "; the interpreter on its #! line is missing, or the file has Windows line ends"
+                          : sprint("; {}", missing_program_advice);
   }
 }
 

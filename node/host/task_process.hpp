@@ -10,6 +10,14 @@
 
 namespace potluck::host {
 
+// As shells report them.
+inline constexpr int cannot_execute = 126;
+inline constexpr int not_found = 127;
+inline constexpr int signal_base = 128;
+
+inline constexpr std::string_view missing_program_advice =
+    "install it on that node, start the node with --expose DIR, or ship it and call it as ./NAME";
+
 class TaskProcess {
  public:
   enum class Stream : std::uint8_t { out, err };
