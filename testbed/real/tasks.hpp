@@ -1,6 +1,6 @@
 // The tasks of a real run. Each is a process in its node's sandbox that calls the testbed and waits to be told
-// that its work is done. So a hundred nodes need no hundred cores, a node can be made slow, and the testbed
-// sees every start and every kill for itself.
+// that its work is done, or to save a checkpoint. So a hundred nodes need no hundred cores, a node can be made slow,
+// and the testbed sees every start and every kill for itself.
 #pragma once
 
 #include <map>
@@ -22,10 +22,12 @@ class TaskServer {
   struct Caller {
     host::StreamPtr stream;
     std::optional<std::uint32_t> execution;
+    std::uint64_t checkpoint_bytes = 0;
   };
 
   void on_call(host::Fd socket);
   void on_greeting(std::uint64_t id, std::string_view greeting);
+  void order_to_save(std::uint64_t id);
 
   World& world_;
   Clockwork& clockwork_;
