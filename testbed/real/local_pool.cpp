@@ -1,6 +1,7 @@
 #include "testbed/real/local_pool.hpp"
 
 #include <algorithm>
+#include <csignal>
 #include <filesystem>
 #include <thread>
 
@@ -45,6 +46,20 @@ std::vector<std::string> LocalPool::running_homes() const {
   return homes;
 }
 
+std::string LocalPool::log_of(std::uint32_t number) const {
+  return host::read_file(host::Home(home(number)).log_file()).value_or("");
+}
+
+pid_t LocalPool::pid_of(std::uint32_t number) const {
+  const pid_t pid = std::stoi(host::read_file(host::Home(home(number)).pid_file()).value_or("0"));
+  if (pid <= 1) throw std::runtime_error(sprint("no node is running in {}", cited(home(number))));
+  return pid;
+}
+
+void LocalPool::signal(std::uint32_t number, int signal) const {
+  host::check(kill(pid_of(number), signal), "signal the node in", home(number));
+}
+
 void LocalPool::up(const PoolPlan& plan) const {
   host::check_settings({{"policy", {plan.policy}}});
   if (plan.clusters > plan.nodes)
@@ -68,7 +83,8 @@ void LocalPool::start(const PoolPlan& plan) const {
         number == 1 ? std::vector<std::string>{"up"} : std::vector<std::string>{"join", ticket};
     const std::string cluster =
         plan.clusters == 0 ? "" : sprint("c{}", 1 + ((number - 1) * plan.clusters / plan.nodes));
-    words.insert(words.end(), {"--listen", "127.0.0.1:0", "--name", sprint("n{}", number), "--slots",
+    const std::string address = sprint("127.0.0.1:{}", plan.ports.empty() ? 0 : plan.ports.at(number - 1));
+    words.insert(words.end(), {"--listen", address, "--name", sprint("n{}", number), "--slots",
                                std::to_string(plan.slots), "--policy", plan.policy, "--cluster", cluster});
     words.insert(words.end(), plan.node_options.begin(), plan.node_options.end());
     output_of({command(number, words)});

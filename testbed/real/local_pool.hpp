@@ -2,6 +2,9 @@
 // `potluck` program, just as a user would drive it.
 #pragma once
 
+#include <sys/types.h>
+
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -13,6 +16,7 @@ struct PoolPlan {
   std::uint32_t clusters = 0;  // Named c1, c2 and so on, each a run of consecutive nodes.
   std::string policy = "adaptive";
   std::vector<std::string> node_options;
+  std::vector<std::uint16_t> ports;  // One for each node. Without them, a node picks one at each start.
 };
 
 class LocalPool {
@@ -27,6 +31,11 @@ class LocalPool {
 
   [[nodiscard]] std::string home(std::uint32_t number) const;
   [[nodiscard]] std::vector<std::string> running_homes() const;
+  [[nodiscard]] std::string log_of(std::uint32_t number) const;
+
+  // Throws unless the node has left its pid.
+  [[nodiscard]] pid_t pid_of(std::uint32_t number) const;
+  void signal(std::uint32_t number, int signal) const;
 
   // `potluck --home DIR/nNUMBER`, followed by `words`.
   [[nodiscard]] std::vector<std::string> command(std::uint32_t number, const std::vector<std::string>& words) const;

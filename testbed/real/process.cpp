@@ -67,14 +67,20 @@ Process::~Process() {
 }
 
 Bytes Process::out_so_far() const { return host::read_all(reopen(out_).get()); }
+Bytes Process::err_so_far() const { return host::read_all(reopen(err_).get()); }
+
+bool Process::has_ended() const {
+  siginfo_t news{};
+  return pid_ == 0 || (waitid(P_PID, pid_, &news, WEXITED | WNOHANG | WNOWAIT) == 0 && news.si_pid != 0);
+}
 
 Outcome Process::wait() {
   int status = 0;
   rusage usage{};
   host::check(TEMP_FAILURE_RETRY(wait4(pid_, &status, 0, &usage)), "wait for a program");
   pid_ = 0;
-  return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), out_so_far(),
-          host::read_all(reopen(err_).get()), usage.ru_maxrss * limits::kib};
+  return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), out_so_far(), err_so_far(),
+          usage.ru_maxrss * limits::kib};
 }
 
 Bytes output_of(const Invocation& invocation) {

@@ -33,6 +33,8 @@ class Process {
 
   [[nodiscard]] pid_t pid() const { return pid_; }
   [[nodiscard]] Bytes out_so_far() const;
+  [[nodiscard]] Bytes err_so_far() const;
+  [[nodiscard]] bool has_ended() const;
   Outcome wait();
 
  private:

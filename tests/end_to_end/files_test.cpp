@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "node/cli/delivery.hpp"
+#include "protocol/text.hpp"
 #include "tests/support/site.hpp"
 
 namespace potluck::test {
@@ -165,6 +166,25 @@ TEST_CASE_FIXTURE(Apart, "what could not be delivered can be delivered later, wi
   CHECK_CONTAINS(outcome.err, "Nothing is lost");
   output({"wait", job, "--into", "elsewhere"});
   CHECK(read("elsewhere/out/file") == "1\n");
+}
+
+TEST_CASE_FIXTURE(Apart, "F9: a full or read-only directory is a clear error, and `wait` delivers later") {
+  const std::string job = line({"submit", "--output", "big", "seq 100000 > big"});
+  shell("mkdir there");
+  std::vector<Fields> ended;
+  for (const auto& [options, cause] : {std::pair("size=64k", "No space left"), std::pair("ro", "Read-only")}) {
+    // The mount is the command's own, and ends with it.
+    testbed::Invocation wait = at(1, {"wait", job, "--into", "there"});
+    const std::string script = sprint("mount -t tmpfs -o {} none there && \"$@\"; echo $?; ls -A there", options);
+    wait.words = Words{"unshare", "--map-root-user", "--mount", "sh", "-c", script, "sh"} + wait.words;
+    const Outcome outcome = testbed::run(wait);
+    CHECK(outcome.out == "1\n");
+    for (const char* part : {"cannot write 'big'", cause, "Nothing is lost"}) CHECK_CONTAINS(outcome.err, part);
+    if (ended.empty()) ended = results(job);
+  }
+  output({"wait", job, "--into", "there"});
+  CHECK((read("there/big") == shell("seq 100000")));
+  CHECK(results(job) == ended);
 }
 
 TEST_CASE("a node's home is never shipped with the directory that holds it") {

@@ -55,8 +55,8 @@ TEST_CASE("C5: a node works on while its log cannot be written") {
 
 TEST_CASE("C5: a node answers while its launcher is stuck, however many runners it has asked for") {
   const Site site(1, 400);
-  const std::string node = host::read_file(site.pool().home(1) + "/node.pid").value();
-  const pid_t launcher = std::stoi(host::read_file(sprint("/proc/{0}/task/{0}/children", std::stoi(node))).value());
+  const pid_t launcher =
+      std::stoi(host::read_file(sprint("/proc/{0}/task/{0}/children", site.pool().pid_of(1))).value());
   REQUIRE(launcher > 1);
   {
     const Frozen frozen(launcher);

@@ -17,26 +17,6 @@ namespace {
 
 const Words on_loopback{"--listen", "127.0.0.1:0", "--exit-when-idle", "5m"};
 
-Words operator+(Words words, const Words& more) {
-  words.insert(words.end(), more.begin(), more.end());
-  return words;
-}
-
-std::size_t nodes_up(const Site& site, std::uint32_t asked = 1) {
-  return std::ranges::count(site.json({"nodes", "--json"}, asked), "up",
-                            [](const Fields& node) { return node.at("state"); });
-}
-
-int succeeded(const Site& site, const std::string& job) {
-  return std::stoi(site.json({"status", "--json", job}).at(0).at("succeeded"));
-}
-
-std::string numbers_to(int last) {
-  std::string lines;
-  for (int number = 1; number <= last; ++number) lines += sprint("{}\n", number);
-  return lines;
-}
-
 host::Fd call(const Site& site, std::uint32_t node) {
   const std::string addresses = site.json({"up", "--json"}, node).at(0).at("addresses");
   const auto port = static_cast<std::uint16_t>(std::stoi(addresses.substr(addresses.find(':') + 1)));
@@ -104,7 +84,7 @@ TEST_CASE("a node that was alone keeps its results when it joins") {
   site.line({"run", "echo", "before"}, 2);
   site.line({"join", site.line({"invite"})}, 2);
   CHECK(site.line({"logs", "last", "1"}, 2) == "before");
-  CHECK(nodes_up(site, 2) == 2);
+  CHECK(site.nodes_up(2) == 2);
 }
 
 TEST_CASE("M5: half a handshake, or rubbish, ends that connection alone") {
@@ -121,13 +101,13 @@ TEST_CASE("M5: half a handshake, or rubbish, ends that connection alone") {
     CHECK_MESSAGE(eventually([&] { return site.log_of(1).contains(reason); }), std::string(reason));
   }
   CHECK(host::read_all(half.get()).empty());
-  CHECK(nodes_up(site) == 2);
+  CHECK(site.nodes_up() == 2);
 }
 
 TEST_CASE("C1: a killed or frozen holder's tasks run elsewhere, and each has one result") {
   const Site site(3);
   const std::string job = site.line({"submit", "--array", "1-300", "sleep 0.02; echo {}"});
-  REQUIRE(eventually([&] { return succeeded(site, job) > 0; }));
+  REQUIRE(eventually([&] { return site.count(job, "succeeded") > 0; }));
   int signal = SIGKILL;
   SUBCASE("killed") {}
   SUBCASE("frozen") { signal = SIGSTOP; }
@@ -142,15 +122,16 @@ TEST_CASE("C1: a killed origin resumes its job at the next up") {
   site.write("input", Bytes(100'000, 'x'));
   const std::string job = site.line({"submit", "--array", "1-200", "sleep 0.03; test -s input && echo {}"});
   site.shell("rm input");
-  REQUIRE(eventually([&] { return succeeded(site, job) > 0; }));
+  REQUIRE(eventually([&] { return site.count(job, "succeeded") > 0; }));
   site.kill_node(1);
   CHECK_CONTAINS(site.potluck({"status", job}).err, "potluck up");
   site.line({"up"});
   CHECK(site.output({"wait", "-k", job}) == numbers_to(200));
 }
 
-TEST_CASE("another member lists a job, reads it, and takes delivery") {
+TEST_CASE("a member that does not keep a job lists it, reads it, and takes delivery") {
   const Site site(2);
+  site.line({"up", "--keepers", "1"});
   const std::string job =
       site.line({"submit", "--name", "big", "--output", "{}.out", "seq 100000 | tee {}.out", ":::", "a", "b", "c"});
   const Outcome outcome = site.potluck_at(2, {"wait", job.substr(0, 6), "--into", "there"});
@@ -161,7 +142,7 @@ TEST_CASE("another member lists a job, reads it, and takes delivery") {
   const Fields listed = site.json({"jobs", "--json"}, 2).at(0);
   CHECK(listed.at("name") == "big");
   CHECK(listed.at("keepers") == R"(["n1"])");
-  CHECK(eventually([&] { return std::filesystem::is_empty(site.pool().home(2) + "/data/files"); }));
+  CHECK(eventually([&] { return !site.has_files(2); }));
 }
 
 TEST_CASE("options are remembered, and a change that fails leaves the node as it was") {
@@ -178,7 +159,7 @@ TEST_CASE("options are remembered, and a change that fails leaves the node as it
   CHECK(outcome.status == 1);
   CHECK_CONTAINS(outcome.err, "cannot listen");
   CHECK(site.json({"up", "--json"}).at(0).at("slots") == "5");
-  CHECK(eventually([&] { return nodes_up(site, 2) == 2; }));
+  CHECK(eventually([&] { return site.nodes_up(2) == 2; }));
 }
 
 TEST_CASE("C6: racing commands start one node, however long its home's path") {

@@ -86,9 +86,11 @@ TEST_CASE("a build without optimisation gives the same digest") {
 
 TEST_CASE("a broken guarantee is exit status 1, and bad input is 2 and changes nothing") {
   const Site site;
-  // A textbook receiver asks only when a task of its own ends, so these never start.
-  site.write("stuck.yaml", "nodes: {a: {slots: 0}, b: {}}\nworkload: {bag: {tasks: 1, work: 1s, at_nodes: a}}");
-  const Outcome stuck = testbed::run(testbed_at(site, {"run", "stuck.yaml", "--policy", "receiver:retry=0"}));
+  // The one keeper's disk takes far longer over a write than the referee waits.
+  site.write("stuck.yaml",
+             "keepers: 1\nnodes: {a: {}, b: {}}\nworkload: {bag: {tasks: 1, work: 1s, at: 1s, at_nodes: a}}\n"
+             "faults: {at: 0s, slow_disk: a, by: 100h}");
+  const Outcome stuck = testbed::run(testbed_at(site, {"run", "stuck.yaml"}));
   CHECK(stuck.status == 1);
   CHECK_CONTAINS(stuck.err, "progress is broken");
 
@@ -168,6 +170,21 @@ TEST_CASE("real nodes finish a job through signals and a partition, and its file
   CHECK(run.at("outages") == "4");
   CHECK(std::stod(run.at("bytes")) > 60 * 30'000);
   CHECK(std::stod(run.at("makespan_over_bound")) >= 1);
+}
+
+TEST_CASE("real tasks save checkpoints, on their own schedule and when their node leaves") {
+  const Site site;
+  site.write("s.yaml",
+             "warm_up: 0\nnodes: {boss: {slots: 0}, one: {}, two: {}}\n"
+             "workload: {bag: {tasks: 2, work: 1.5s, at_nodes: boss, checkpoint: {every: 400ms, size: 100kB}}}");
+  const Fields calm = testbed_json(site, {"run", "s.yaml", "--real", "--policy", "receiver"});
+  CHECK(calm.at("completed") == "2");
+  CHECK(std::stod(calm.at("bytes")) > 2 * 100'000);
+  const Fields left = testbed_json(site, {"run", "s.yaml", "--real", "--policy", "receiver", "--set",
+                                          "workload.bag.checkpoint.every=1h", "--set", "faults={at: 1s, leave: one}"});
+  CHECK(left.at("completed") == "2");
+  CHECK(left.at("violations") == "[]");
+  CHECK(std::stod(left.at("wasted_work")) == 0);
 }
 
 TEST_CASE("between real nodes, the testbed holds bytes back for the latency, the bandwidth and a partition") {

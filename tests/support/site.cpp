@@ -1,13 +1,17 @@
 #include "tests/support/site.hpp"
 
 #include <fcntl.h>
+#include <netinet/in.h>
 #include <nlohmann/json.hpp>
+#include <sys/socket.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <filesystem>
 #include <thread>
 
+#include "node/host/addresses.hpp"
 #include "node/host/home.hpp"
 #include "node/host/sandbox.hpp"
 #include "overlay/sodium.hpp"
@@ -26,7 +30,22 @@ std::string make_root() {
   return path;
 }
 
+// Keeps a port on loopback from being given to anybody else, while a node can still listen on it.
+host::Fd reserve_port() {
+  host::Fd holder(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  const int on = 1;
+  const sockaddr_in address{AF_INET, 0, {htonl(INADDR_LOOPBACK)}};
+  REQUIRE(setsockopt(holder.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) == 0);
+  REQUIRE(bind(holder.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0);
+  return holder;
+}
+
 }  // namespace
+
+Words operator+(Words words, const Words& more) {
+  words.insert(words.end(), more.begin(), more.end());
+  return words;
+}
 
 std::vector<Fields> parse_json(const std::string& text) {
   std::vector<Fields> objects;
@@ -42,9 +61,16 @@ std::vector<Fields> parse_json(const std::string& text) {
   return objects;
 }
 
-Site::Site(std::uint32_t nodes, std::uint32_t slots) : root_(make_root()), pool_(root_ + "/pool") {
+Site::Site(std::uint32_t nodes, std::uint32_t slots, Ports ports) : root_(make_root()), pool_(root_ + "/pool") {
+  if (nodes > 0) start({.nodes = nodes, .slots = slots}, ports);
+}
+
+void Site::start(testbed::PoolPlan plan, Ports ports) {
   // Should the tests be killed, their nodes still stop.
-  if (nodes > 0) pool_.up({.nodes = nodes, .slots = slots, .node_options = {"--exit-when-idle", "5m"}});
+  plan.node_options = plan.node_options + Words{"--exit-when-idle", "5m"};
+  while (ports == Ports::steady && plan.ports.size() < plan.nodes)
+    plan.ports.push_back(host::local_address(reserved_ports_.emplace_back(reserve_port()).get()).port);
+  pool_.up(plan);
 }
 
 Site::~Site() {
@@ -75,6 +101,23 @@ std::string Site::line(const Words& words, std::uint32_t node) const {
 
 Bytes Site::shell(const std::string& script) const { return testbed::output_of({{"/bin/sh", "-c", script}, path("")}); }
 
+std::size_t Site::nodes_up(std::uint32_t asked) const {
+  return std::ranges::count(json({"nodes", "--json"}, asked), "up",
+                            [](const Fields& node) { return node.at("state"); });
+}
+
+Fields Site::status(const std::string& job, std::uint32_t node) const {
+  return json({"status", "--json", job}, node).at(0);
+}
+
+int Site::count(const std::string& job, const std::string& field, std::uint32_t node) const {
+  return std::stoi(status(job, node).at(field));
+}
+
+std::vector<Fields> Site::results(const std::string& job, std::uint32_t node) const {
+  return json({"results", "--json", job}, node);
+}
+
 void Site::write(const std::string& name, const Bytes& bytes) const {
   fs::create_directories(fs::path(path(name)).parent_path());
   host::write_all(host::open_at(AT_FDCWD, path(name), O_WRONLY | O_CREAT | O_TRUNC, DEFFILEMODE).get(), bytes);
@@ -82,13 +125,8 @@ void Site::write(const std::string& name, const Bytes& bytes) const {
 
 Bytes Site::read(const std::string& name) const { return host::read_file(path(name)).value_or("(no such file)"); }
 bool Site::has(const std::string& name) const { return fs::exists(fs::symlink_status(path(name))); }
-Bytes Site::log_of(std::uint32_t node) const { return host::read_file(pool_.home(node) + "/node.log").value_or(""); }
 
-void Site::signal_node(std::uint32_t node, int signal) const {
-  const pid_t pid = std::stoi(host::read_file(pool_.home(node) + "/node.pid").value());
-  REQUIRE(pid > 1);
-  REQUIRE(kill(pid, signal) == 0);
-}
+bool Site::has_files(std::uint32_t node) const { return !fs::is_empty(host::Home(pool_.home(node)).folders()); }
 
 void Site::kill_node(std::uint32_t node) const {
   signal_node(node, SIGKILL);
@@ -102,6 +140,12 @@ bool eventually(const std::function<bool()>& condition) {
     std::this_thread::sleep_for(10ms);
   }
   return true;
+}
+
+std::string numbers_to(int last) {
+  std::string lines;
+  for (int number = 1; number <= last; ++number) lines += sprint("{}\n", number);
+  return lines;
 }
 
 std::string unique_sleep() { return sprint("300.{}", sodium::random_number()); }
