@@ -16,8 +16,11 @@ int main(int count, char** arguments) {
     app.add_option("--peer", plan.peer,
                    "A shell command that times Work Queue and TaskVine. It is given `{workqueue|taskvine} --workers N "
                    "--slots S --tasks T -- COMMAND...`, and prints JSON with `seconds`");
-    app.add_option("--only", plan.only, "Just one of: spawn, spread, submit, idle, simulate, agree")
-        ->check(CLI::IsMember({"spawn", "spread", "submit", "idle", "simulate", "agree"}));
+    app.add_option("--only", plan.only, "Just this measurement. `alarms` is long, and runs only if it is named")
+        ->check(
+            CLI::IsMember({"spawn", "spread", "submit", "idle", "recover", "keepers", "alarms", "simulate", "agree"}));
+    app.add_option("--alarm-seconds", plan.alarm_seconds, "How long `--only alarms` watches (default: 600)")
+        ->check(CLI::Range(1, 86'400));
     CLI11_PARSE(app, count, arguments);
     potluck::bench::measure(plan);
     return 0;

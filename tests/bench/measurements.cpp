@@ -1,78 +1,24 @@
 #include "tests/bench/measurements.hpp"
 
-#include <fcntl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
-#include <filesystem>
 #include <iostream>
 #include <map>
 #include <thread>
 
 #include "protocol/limits.hpp"
 #include "protocol/text.hpp"
-#include "testbed/real/local_pool.hpp"
-#include "testbed/real/process.hpp"
+#include "tests/bench/figures.hpp"
+#include "tests/bench/pool.hpp"
+#include "tests/bench/survival.hpp"
 
 namespace potluck::bench {
 namespace {
 
-using Words = std::vector<std::string>;
 using testbed::output_of;
-
-// On the disk that holds the user's temporary files, as a node's home would be on a disk.
-class Pool : public testbed::LocalPool {
- public:
-  Pool(std::uint32_t nodes, std::uint32_t slots) : LocalPool(directory()) {
-    up({.nodes = nodes, .slots = slots, .node_options = {"--exit-when-idle", "10m"}});
-  }
-  Pool(const Pool&) = delete;
-  Pool& operator=(const Pool&) = delete;
-  ~Pool() {
-    try {
-      std::ignore = down();
-      host::remove_tree(AT_FDCWD, directory());
-    } catch (const std::exception& error) {
-      std::cerr << error.what() << '\n';
-    }
-  }
-
-  [[nodiscard]] testbed::Invocation at_first(const Words& words) const {
-    return {.words = command(1, words), .directory = directory(), .environment = {"PATH=/usr/bin:/bin"}};
-  }
-
-  [[nodiscard]] pid_t first_pid() const { return std::stoi(host::read_file(home(1) + "/node.pid").value()); }
-
- private:
-  static std::string directory() {
-    return std::filesystem::temp_directory_path() / sprint("potluck-bench-{}", getpid());
-  }
-};
-
-struct Work {
-  std::uint32_t nodes;
-  std::uint32_t slots;
-  std::uint32_t tasks;
-  Words command;
-};
-
-double seconds_of(const std::function<void()>& action) {
-  const Instant start = host::now().instant;
-  action();
-  return to_seconds(host::now().instant - start);
-}
-
-double median(std::vector<double> values) {
-  std::ranges::sort(values);
-  return (values[values.size() / 2] + values[(values.size() - 1) / 2]) / 2;
-}
-
-double number_after(const std::string& text, std::string_view label) {
-  if (!text.contains(label)) throw std::runtime_error(sprint("expected {} in {}", label, cited(text)));
-  return std::stod(text.substr(text.find(label) + label.size()));
-}
 
 double mebibytes(pid_t process, std::string_view file, std::string_view field) {
   return number_after(host::read_file(sprint("/proc/{}/{}", process, file)).value(), field) / limits::kib;
@@ -106,13 +52,11 @@ struct Contender {
 std::vector<Contender> race(const Plan& plan, const Work& work) {
   const Pool pool(work.nodes, work.slots);
   const std::string command = join(work.command, " ");
-  Words job{"run", "--repeat", std::to_string(work.tasks)};
-  job.insert(job.end(), work.command.begin(), work.command.end());
   const std::string xargs =
       sprint("seq {} | env -i xargs -P{} -I{{}} {}", work.tasks, work.nodes * work.slots, command);
   std::vector<Contender> contenders{
       {"bare spawn", [&] { return seconds_of([&] { spawn_bare(work); }); }},
-      {"potluck", [&] { return seconds_of([&] { output_of(pool.at_first(job)); }); }},
+      {"potluck", [&] { return seconds_of([&] { output_of(pool.at_first(work.job())); }); }},
       {"xargs", [&] { return seconds_of([&] { output_of({{"sh", "-c", xargs}}); }); }},
   };
   for (const auto& [name, mode] : {std::pair("Work Queue", "workqueue"), std::pair("TaskVine", "taskvine")}) {
@@ -126,13 +70,8 @@ std::vector<Contender> race(const Plan& plan, const Work& work) {
   for (int run = 0; run < plan.runs; ++run) {
     for (Contender& contender : contenders) contender.seconds.push_back(contender.run());
   }
-  std::cout << sprint("\n{} x `{}` on {} of {}\n\n", work.tasks, command, counted(work.nodes, "node"),
-                      counted(work.slots, "slot"));
+  std::cout << sprint("\n{}\n\n", work.in_words());
   return contenders;
-}
-
-std::string seconds_in_words(const std::vector<double>& seconds) {
-  return sprint("{:.2f} ({:.2f} to {:.2f})", median(seconds), std::ranges::min(seconds), std::ranges::max(seconds));
 }
 
 void measure_spawning(const Plan& plan) {
@@ -141,7 +80,7 @@ void measure_spawning(const Plan& plan) {
   std::cout << "| | Seconds | Tasks a second | Of the bare rate | potluck's rate over it |\n|---|---|---|---|---|\n";
   for (const Contender& each : contenders) {
     const double seconds = median(each.seconds);
-    std::cout << sprint("| {} | {} | {:.0f} | {:.0f}% | {:.2f} |\n", each.name, seconds_in_words(each.seconds),
+    std::cout << sprint("| {} | {} | {:.0f} | {:.0f}% | {:.2f} |\n", each.name, median_and_range(each.seconds),
                         work.tasks / seconds, 100 * median(contenders[0].seconds) / seconds,
                         seconds / median(contenders[1].seconds));
   }
@@ -153,7 +92,7 @@ void measure_spreading(const Plan& plan) {
   const std::vector<Contender> contenders = race(plan, work);
   std::cout << sprint("| | Seconds | Over the ideal {:.1f} s |\n|---|---|---|\n", ideal);
   for (const Contender& each : contenders) {
-    std::cout << sprint("| {} | {} | {:.1f}% |\n", each.name, seconds_in_words(each.seconds),
+    std::cout << sprint("| {} | {} | {:.1f}% |\n", each.name, median_and_range(each.seconds),
                         100 * (median(each.seconds) / ideal - 1));
   }
 }
@@ -164,14 +103,14 @@ void measure_submitting(const Plan& plan) {
   std::vector<double> growths;
   for (int run = 0; run < plan.runs; ++run) {
     const Pool pool(1, 1);
-    const double before = mebibytes(pool.first_pid(), "status", "VmRSS:");
+    const double before = mebibytes(pool.pid_of(1), "status", "VmRSS:");
     testbed::Outcome outcome;
     milliseconds.push_back(1000 * seconds_of([&] {
                              outcome = testbed::run(pool.at_first({"submit", "--array", "1-1000000", "sleep", "{}"}));
                            }));
     if (outcome.status != 0) throw std::runtime_error(outcome.err);
     peaks.push_back(static_cast<double>(outcome.peak_bytes) / limits::mib);
-    growths.push_back(mebibytes(pool.first_pid(), "status", "VmHWM:") - before);
+    growths.push_back(mebibytes(pool.pid_of(1), "status", "VmHWM:") - before);
   }
   std::cout << sprint(
       "\n`potluck submit --array 1-1000000 sleep {{}}`\n\n| Time | The command's peak memory | The node's growth |\n"
@@ -181,7 +120,7 @@ void measure_submitting(const Plan& plan) {
 
 void measure_idling() {
   const Pool pool(4, 1);
-  const pid_t node = pool.first_pid();
+  const pid_t node = pool.pid_of(1);
   const pid_t launcher = std::stoi(host::read_file(sprint("/proc/{0}/task/{0}/children", node)).value());
   std::cout
       << "\nAn idle node in a pool of 4, with its launcher\n\n| | Resident, summed | Proportional |\n|---|---|---|\n";
@@ -266,6 +205,9 @@ void measure(const Plan& plan) {
   if (wanted("idle")) measure_idling();
   if (wanted("spawn")) measure_spawning(plan);
   if (wanted("spread")) measure_spreading(plan);
+  if (wanted("recover")) measure_recovery(plan);
+  if (wanted("keepers")) measure_keepers(plan);
+  if (plan.only == "alarms") measure_false_alarms(plan);
   if (wanted("simulate")) measure_simulating(plan);
   if (wanted("agree")) measure_agreement(plan);
 }

@@ -8,6 +8,7 @@ struct Plan {
   int runs = 3;
   std::string peer;
   std::string only;
+  int alarm_seconds = 600;
 };
 
 // Prints a Markdown table for each measurement.
