@@ -104,8 +104,8 @@ void Custody::doubt_lead(NodeId peer, Part its_part) {
 
 // Two nodes that only dial out cannot reach each other, so a keeper that both can reach has to stand between them.
 bool Custody::could_bridge() const {
-  return !lead_ && (is_final() || part() == Part::follows) && !office_.view.has_no_port(office_.self()) &&
-         office_.view.has_no_port(ledger_.standing().lead());
+  return !lead_ && (is_final() || (follower_ && !ledger_.standing().over)) &&
+         !office_.view.has_no_port(office_.self()) && office_.view.has_no_port(ledger_.standing().lead());
 }
 
 bool Custody::must_bridge_ending() const {
