@@ -78,7 +78,7 @@ MAP(Seat, FIELD(Node, node), FIELD(Name, name));
 MAP(Version, FIELD(Retried, retried), FIELD(Term, term), FIELD(Revision, revision));
 MAP(Standing, FIELD(Job, job), FIELD(Origin, origin), FIELD(Version, version), FIELD(Keepers, keepers),
     FIELD(Formers, formers), FIELD(Halt, halt), FIELD(Over, over), FIELD(Finished, finished),
-    FIELD(OriginHasAll, origin_has_all), FIELD(Removed, removed));
+    FIELD(OriginHasAll, origin_has_all), FIELD(Removed, removed), coder.require(value.is_sound()));
 
 // control.capnp
 MAP(Ticket, FIELD(Issuer, issuer), FIELD(Secret, secret), FIELD(Addresses, addresses));
@@ -142,7 +142,8 @@ MAP(Reservation, FIELD(Id, id));
 MAP(Claim, FIELD(Id, id), FIELD(Reservation, reservation));
 MAP(Withdrawal, FIELD(Reservation, reservation));
 MAP(HandOff, FIELD(To, to), FIELD(Tasks, tasks));
-MAP(Run, FIELD(Tasks, tasks), FIELD(Attempt, attempt), FIELD(Begun, begun), FIELD(Age, age));
+MAP(Run, FIELD(Tasks, tasks), FIELD(Attempt, attempt), FIELD(Begun, begun), FIELD(Age, age),
+    coder.require(value.is_sound()));
 MAP(Permit, FIELD(Task, task), FIELD(Id, id), FIELD(Attempt, attempt), FIELD(Checkpoint, checkpoint));
 MAP(Report, FIELD(Job, job), FIELD(Version, version), FIELD(Returning, returning), FIELD(Claimed, claimed),
     FIELD(Runs, runs), FIELD(Waiting, waiting), FIELD(Spare, spare), FIELD(Passed, passed), FIELD(Results, results),

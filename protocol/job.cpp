@@ -69,6 +69,7 @@ std::optional<std::string> find_flaw(const JobSpec& spec) {
   if (spec.words.empty()) return "the job has no command";
   if (!sources_are_sound(spec.sources) || !patterns_are_sound(spec)) return "the job's values do not fit its command";
   if (task_count(spec) > limits::tasks) return sprint("the job has more than {} tasks", limits::tasks);
+  if (spec.keepers > limits::keepers) return sprint("the job has more than {} keepers", limits::keepers);
   const bool files_are_sound =
       is_sound(spec.mentions_by_task) && std::ranges::is_sorted(spec.shipments, {}, &Shipment::name) &&
       (spec.alias.empty() || (spec.alias.starts_with('/') && is_plain_path(spec.alias.substr(1)))) &&

@@ -46,6 +46,7 @@ inline constexpr std::size_t certificate_chain = 16;
 inline constexpr std::size_t addresses = 8;
 inline constexpr std::size_t labels = 32;
 inline constexpr std::size_t name_bytes = 128;
+inline constexpr std::uint32_t group = 64;  // Tasks that a slot takes at once.
 inline constexpr std::uint32_t slots = 4096;
 inline constexpr std::uint32_t jobs_listed_per_peer = 1000;
 

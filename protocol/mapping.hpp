@@ -76,6 +76,8 @@ struct Writer {
     if (const Case* value = std::get_if<Case>(&variant)) write_struct(init(builder), *value);
   }
 
+  static void require(bool /*sound*/) {}
+
   template <class Inner, class Value>
   static void write_struct(Inner inner, const Value& value) {
     Fields<Value>::map(Writer<Inner>{inner}, value);
@@ -109,6 +111,8 @@ void read(Wire wire, Value& value);
 template <class Source>
 struct Reader {
   Source source;
+
+  static void require(bool sound) { expect(sound); }
 
   template <class Value, class Get, class Set, class Init, class Has>
   void field(Value& value, Get get, Set /*set*/, Init /*init*/, Has has) {

@@ -162,6 +162,10 @@ struct Run {
   Attempt attempt{};
   bool begun = false;  // Otherwise it waits for files or for a permit.
   Duration age{};
+
+  [[nodiscard]] bool is_sound() const {
+    return !tasks.empty() && tasks.size() <= limits::group && age >= 0s && age < 24h * 36'500;
+  }
 };
 
 // Asks for leave to start a task, or gives it.

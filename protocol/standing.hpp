@@ -6,6 +6,7 @@
 #include <tuple>
 #include <vector>
 
+#include "protocol/limits.hpp"
 #include "protocol/member.hpp"
 
 namespace potluck {
@@ -35,13 +36,18 @@ struct Standing {
   Halt halt{};
   bool over = false;
   WallTime finished{};
-  bool origin_has_all = false;
+  bool origin_has_all =
+      false;  // Of a removed job: every node with a copy has heard. Until then keepers stand in for each other.
   bool removed = false;
 
   [[nodiscard]] NodeId lead() const { return keepers.empty() ? NodeId{} : keepers.front().node; }
   [[nodiscard]] bool seats(NodeId node) const { return std::ranges::find(keepers, node, &Seat::node) != keepers.end(); }
   [[nodiscard]] bool lists(NodeId node) const {
     return seats(node) || std::ranges::find(formers, node) != formers.end();
+  }
+  [[nodiscard]] bool is_sound() const {
+    return (!removed || halt != Halt::none) && (halt == Halt::none || over) && version.term < UINT64_MAX / 2 &&
+           keepers.size() <= limits::keepers && formers.size() <= limits::former_keepers;
   }
 
   // Decides between two ledgers.

@@ -7,6 +7,9 @@
 namespace potluck {
 namespace {
 
+// Each range that is added or removed by itself moves all those after it.
+constexpr std::size_t few_ranges = 8;
+
 std::uint32_t length(TaskSet::Range range) { return range.end - range.begin; }
 TaskSet::Range range_of(Task task) { return {std::to_underlying(task), std::to_underlying(task) + 1}; }
 
@@ -82,7 +85,7 @@ void TaskSet::remove(Range range) {
 TaskSet TaskSet::take_lowest(std::uint32_t count) {
   TaskSet taken;
   for (auto range = ranges_.begin(); range != ranges_.end() && taken.size_ < count; ++range) {
-    taken.add(Range{range->begin, range->begin + std::min(length(*range), count - taken.size_)});
+    taken.append(Range{range->begin, range->begin + std::min(length(*range), count - taken.size_)});
   }
   *this -= taken;
   return taken;
@@ -91,22 +94,49 @@ TaskSet TaskSet::take_lowest(std::uint32_t count) {
 TaskSet TaskSet::take_highest(std::uint32_t count) {
   TaskSet taken;
   for (auto range = ranges_.rbegin(); range != ranges_.rend() && taken.size_ < count; ++range) {
-    taken.add(Range{range->end - std::min(length(*range), count - taken.size_), range->end});
+    taken.ranges_.push_back({range->end - std::min(length(*range), count - taken.size_), range->end});
+    taken.size_ += length(taken.ranges_.back());
   }
+  std::ranges::reverse(taken.ranges_);
   *this -= taken;
   return taken;
 }
 
 TaskSet& TaskSet::operator+=(const TaskSet& other) {
   if (&other == this) return *this;
-  for (const Range range : other.ranges_) add(range);
+  if (other.ranges_.size() <= few_ranges) {
+    for (const Range range : other.ranges_) add(range);
+    return *this;
+  }
+  std::vector<Range> all;
+  std::ranges::merge(ranges_, other.ranges_, std::back_inserter(all), {}, &Range::begin, &Range::begin);
+  *this = {};
+  for (const Range range : all) append(range);
   return *this;
 }
 
 TaskSet& TaskSet::operator-=(const TaskSet& other) {
   if (&other == this) return *this = {};
-  for (const Range range : other.ranges_) remove(range);
-  return *this;
+  if (other.ranges_.size() <= few_ranges) {
+    for (const Range range : other.ranges_) remove(range);
+    return *this;
+  }
+  TaskSet rest;
+  for (Range range : ranges_) {
+    for (auto cut = other.first_ending_after(range.begin); cut != other.ranges_.end() && cut->begin < range.end;
+         ++cut) {
+      if (range.begin < cut->begin) rest.append({range.begin, cut->begin});
+      range.begin = cut->end;
+    }
+    if (range.begin < range.end) rest.append(range);
+  }
+  return *this = std::move(rest);
+}
+
+void TaskSet::append(Range range) {
+  if (ranges_.empty() || ranges_.back().end < range.begin) ranges_.push_back({range.begin, range.begin});
+  const std::uint32_t end = std::max(ranges_.back().end, range.end);
+  size_ += end - std::exchange(ranges_.back().end, end);
 }
 
 TaskSet TaskSet::intersect(const TaskSet& one, const TaskSet& other) {
@@ -116,7 +146,7 @@ TaskSet TaskSet::intersect(const TaskSet& one, const TaskSet& other) {
   for (const Range range : (one_is_shorter ? one : other).ranges_) {
     for (auto match = longer.first_ending_after(range.begin); match != longer.ranges_.end() && match->begin < range.end;
          ++match) {
-      both.add(Range{std::max(range.begin, match->begin), std::min(range.end, match->end)});
+      both.append(Range{std::max(range.begin, match->begin), std::min(range.end, match->end)});
     }
   }
   return both;

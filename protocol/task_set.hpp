@@ -53,6 +53,7 @@ class TaskSet {
   static TaskSet intersect(const TaskSet& one, const TaskSet& other);
   [[nodiscard]] std::vector<Range>::const_iterator first_ending_after(std::uint32_t number) const;
   void add(Range range);
+  void append(Range range);  // It begins no earlier than the last.
   void remove(Range range);
 
   std::vector<Range> ranges_;

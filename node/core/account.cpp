@@ -13,6 +13,10 @@ std::string obstacle_to(const Lead& lead, const JobSpec& spec, Office& office) {
   if (spec.has_effects() && spec.origin != office.self()) {
     return sprint("its tasks use the network, so they start only while {} is up", office.view.name_of(spec.origin));
   }
+  if (const std::string failure = office.files.write_failure(spec.id, office.now() - longest_fetching_pause);
+      !failure.empty()) {
+    return sprint("{} cannot keep the job's files: {}", office.view.name_of(office.self()), printable(failure));
+  }
   for (const auto& [node, holder] : lead.claims().holders()) {
     if (!holder.fault.empty()) return sprint("{}: {}", office.view.name_of(node), printable(holder.fault));
   }

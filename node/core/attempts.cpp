@@ -52,8 +52,8 @@ void record_losses(Ledger& ledger, const Claims::Holder& holder, PeerDown::Cause
 
 void retract_death(Ledger& ledger, const Member& holder) {
   std::vector<Note> retractions;
-  for (const auto& [task, note] : ledger.notes()) {
-    for (const Setback* death : note.setbacks_by(Cause::node_died)) {
+  for (const Task task : ledger.accused().tasks()) {
+    for (const Setback* death : ledger.notes().at(task).setbacks_by(Cause::node_died)) {
       if (death->node != holder.id || death->boot != holder.profile.boot) continue;
       retractions.push_back({.task = task, .setbacks = {*death}});
       retractions.back().setbacks.front().cause = Cause::node_lost;
@@ -76,7 +76,8 @@ std::vector<std::string> victims_of(const Note& note, const Ledger& ledger) {
   for (const Setback* death : deaths) victims[death->node] = death->node_name;
   if (victims.size() < deaths_to_condemn) return {};
   std::size_t unexplained = ledger.summary().deaths;
-  for (const auto& [task, other] : ledger.notes()) {
+  for (const Task task : ledger.accused().tasks()) {
+    const Note& other = ledger.notes().at(task);
     if (is_suspect(other)) unexplained -= std::min(unexplained, other.setbacks_by(Cause::node_died).size());
   }
   if (deaths.size() < deaths_to_condemn + (std::size_t{2} * std::bit_width(unexplained / 4))) return {};

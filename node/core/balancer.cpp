@@ -126,13 +126,25 @@ void Balancer::on_batch(NodeId peer, const Batch& batch) {
   conclude(*asked, verdict != Verdict::declined);
   if (verdict == Verdict::declined) {
     // No request stands there now, but asking again at once would only bounce more of the victim's tasks.
-    context_.agenda.after(rest_after_declining, [this, peer] { on_request_lapsed(peer); });
+    resting_from_[peer] = context_.now() + rest_after_declining;
+    context_.agenda.after(rest_after_declining, [this, peer] {
+      std::erase_if(resting_from_, [this](const auto& entry) { return entry.second <= context_.now(); });
+      on_request_lapsed(peer);
+    });
   } else if (verdict == Verdict::accepted && !asked->kind) {
     // The claimed task has had its turn, and takes the slot that was kept for it.
     Holding& holding = queue_.holdings().at(batch.job);
     const TaskSet granted = (batch.tasks & holding.queued).take_lowest(1);
     if (!granted.empty()) slots_.start(holding, granted);
   }
+}
+
+void Balancer::on_reservation(const Place& place) {
+  const auto rest = resting_from_.find(place.holder);
+  if (rest == resting_from_.end()) return queue_.add_place(place);
+  context_.agenda.at(rest->second, [this, place] {
+    if (links_.is_up(place.holder)) queue_.add_place(place);
+  });
 }
 
 void Balancer::on_no_work(NodeId peer, const NoWork& refusal) {

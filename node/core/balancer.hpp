@@ -35,6 +35,7 @@ class Balancer {
 
   void on_batch(NodeId peer, const Batch& batch);
   void on_steal(const MemberPtr& thief, const StealRequest& request);
+  void on_reservation(const Place& place);
   void on_claim(NodeId site, const Claim& claim);
   void on_no_work(NodeId peer, const NoWork& refusal);
   void on_peer_down(NodeId peer);
@@ -75,7 +76,8 @@ class Balancer {
   std::uint64_t room_news_ = 0;
   std::vector<balancing::Backlog> backlog_;
   std::map<RequestId, Asked> asked_;
-  std::map<NodeId, MemberPtr> standing_;  // Thieves to wake.
+  std::map<NodeId, MemberPtr> standing_;    // Thieves to wake.
+  std::map<NodeId, Instant> resting_from_;  // Until then: nodes whose tasks this one has just declined.
   std::optional<Instant> revisit_at_;
 };
 

@@ -115,14 +115,19 @@ std::vector<NodeId> Claims::claimants(Task task) const {
 
 std::optional<Task> Claims::worth_copying(NodeId asker, std::uint32_t copies) const {
   if (any_waiting()) return std::nullopt;
+  TaskSet candidates = running();
+  std::map<Task, std::uint32_t> counts;
+  const auto count = [&](std::optional<NodeId> node, const TaskSet& tasks) {
+    if (node == asker) candidates -= tasks;
+    for (const Task task : (tasks & candidates).tasks()) ++counts[task];
+  };
+  for (const auto& [node, holder] : holders_) count(node, holder.claimed);
+  for (const Expected& expected : expected_) count(expected.holder, expected.tasks);
   std::optional<Task> best;
-  std::size_t fewest = copies;
-  for (const Task task : running().tasks()) {
-    const std::vector<NodeId> nodes = claimants(task);
-    if (nodes.size() >= fewest || std::ranges::find(nodes, asker) != nodes.end()) continue;
+  for (const auto& [task, claimants] : counts) {
+    if (claimants >= copies || !candidates.contains(task)) continue;
     best = task;
-    fewest = nodes.size();
-    if (fewest == 1) break;
+    copies = claimants;
   }
   return best;
 }

@@ -12,6 +12,9 @@ namespace {
 // A former keeper's copy may turn out to be the last, so it looks in on the job this often.
 constexpr Duration former_keepers_interval = 2min;
 
+// The lead may have taken over just now in order to retry the job.
+constexpr Duration bridging_delay = 1s;
+
 }  // namespace
 
 Part Custody::part() const {
@@ -50,7 +53,7 @@ void Custody::take_over() {
   const Standing before = ledger_.standing();
   Standing standing = claim_of(ledger_.summary());
   standing.version.term = std::max(highest_term_, standing.version.term) + 1;
-  standing.origin_has_all = standing.over && standing.origin == office_.self();
+  standing.origin_has_all = standing.over && !standing.removed && standing.origin == office_.self();
   // The old lead goes to the back.
   if (!standing.keepers.empty()) std::ranges::rotate(standing.keepers, standing.keepers.begin() + 1);
   seat(standing, *office_.context.identity.member(), 0, ledger_.job() ? ledger_.job()->spec.keepers : limits::keepers);
@@ -113,7 +116,8 @@ bool Custody::must_bridge_ending() const {
   if (!follower_ || !is_final() || !could_bridge()) return false;
   const auto has_no_port = [this](NodeId node) { return office_.view.has_no_port(node); };
   const auto others = std::span(standing.keepers).subspan(1);
-  return std::ranges::find_if_not(others, has_no_port, &Seat::node)->node == office_.self() &&
+  const auto first = std::ranges::find_if_not(others, has_no_port, &Seat::node);
+  return first != others.end() && first->node == office_.self() &&
          (standing.origin != standing.lead() || std::ranges::any_of(others, has_no_port, &Seat::node) ||
           std::ranges::any_of(standing.formers, has_no_port));
 }
@@ -215,6 +219,9 @@ void Custody::on_appoint(const MemberPtr& from, const Appoint& appoint) {
 }
 
 void Custody::on_entries(NodeId peer, Entries entries) {
+  if (const RosterPtr& roster = entries.roster;
+      roster && (roster->standing.job != ledger_.id() || roster->standing.lead() != peer))
+    return;
   if (follower_ && follower_->lead() == peer && follower_->session() == entries.session) {
     follower_->on_entries(std::move(entries));
   } else {
@@ -254,7 +261,9 @@ bool Custody::settle() {
     rests_since_ = office_.now();
   }
   if (follower_ && !ledger_.standing().over && ledger_.summary().whole) claim_for_effects();
-  if ((seeker_ && seeker_->settle()) || must_bridge_ending()) take_over();
+  if ((seeker_ && seeker_->settle()) ||
+      (must_bridge_ending() && office_.is_due(ledger_.id(), rests_since_ + bridging_delay)))
+    take_over();
   if (lead_) lead_->settle();
   const bool finished = is_finished();
   const bool dormant = !finished && !lead_ && !follower_ && !seeker_;
@@ -278,7 +287,7 @@ void Custody::set_closed(bool closed) {
   if (closed && lead_) {
     ties = lead_->replicas().ties();
   } else if (closed && standing.lead() != office_.self()) {
-    const bool guards = standing.seats(office_.self()) && !standing.origin_has_all && !standing.removed;
+    const bool guards = standing.seats(office_.self()) && !standing.origin_has_all;
     ties = {.fellows = guards ? std::vector{standing.lead()} : std::vector<NodeId>{}};
   }
   const bool expires = closed && standing.origin_has_all && !standing.removed && standing.origin != office_.self();

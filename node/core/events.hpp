@@ -66,7 +66,8 @@ struct ChunkRead {
 struct ChunkWritten {
   RequestId transfer{};
   std::uint32_t size = 0;
-  std::string failure;  // The disk refused, or the whole does not match its hash.
+  std::string failure;
+  bool corrupt = false;  // The whole does not match its hash. Any other failure is the disk's.
 };
 
 struct ClientRequest {

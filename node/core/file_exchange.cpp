@@ -31,6 +31,11 @@ void FileExchange::drop_unless_kept(JobId job) {
   });
 }
 
+std::string FileExchange::write_failure(JobId job, Instant since) const {
+  const auto& [when, failure] = folders_.at(job).trouble;
+  return when >= since ? failure : "";
+}
+
 void FileExchange::note_present(JobId job, const std::vector<Blob>& blobs) {
   for (const Blob& blob : blobs) folders_.at(job).present.insert(blob.hash);
 }
@@ -136,6 +141,7 @@ void FileExchange::on_written(const event::ChunkWritten& written) {
   transfer.written += written.size;
   if (!written.failure.empty()) {
     context_.log.push_back(sprint("cannot keep a file of job {}: {}", to_string(transfer.job), written.failure));
+    if (!written.corrupt) folders_.at(transfer.job).trouble = {context_.now(), written.failure};
     finish(written.transfer, false);
   } else if (transfer.written == transfer.blob.size) {
     finish(written.transfer, true);

@@ -25,6 +25,7 @@ class FileExchange {
   void release(JobId job);
   void set_kept(JobId job, bool kept) { folders_.at(job).kept = kept; }
   [[nodiscard]] bool is_kept(JobId job) const { return folders_.at(job).kept; }
+  [[nodiscard]] std::string write_failure(JobId job, Instant since) const;  // Empty if this disk has had none.
   void note_present(JobId job, const std::vector<Blob>& blobs);
 
   // A checkpoint goes with its last pin. The folder must be retained when it is pinned.
@@ -59,6 +60,7 @@ class FileExchange {
   struct Folder {
     std::size_t users = 0;
     bool kept = false;  // Known to be.
+    std::pair<Instant, std::string> trouble;
     std::set<Hash> present;
     std::map<Hash, std::size_t> pins;
     std::map<Hash, RequestId> arriving;

@@ -92,14 +92,15 @@ void JobDesk::serve(JobId job, Request::Body request, Respond respond) {
 void JobDesk::serve(Custody& custody, Request::Body& request, const Respond& respond) {
   const Ledger& ledger = custody.ledger();
   const bool removes = std::holds_alternative<request::Remove>(request);
-  const bool changes = removes || std::holds_alternative<request::Retry>(request) ||
-                       (std::holds_alternative<request::Cancel>(request) && !custody.is_final());
+  const bool retries = std::holds_alternative<request::Retry>(request) &&
+                       (!custody.is_final() || !ledger.failed().empty() || ledger.standing().halt != Halt::none);
+  const bool changes = removes || retries || (std::holds_alternative<request::Cancel>(request) && !custody.is_final());
   if (ledger.standing().removed && !(removes && custody.lead() != nullptr)) {
     respond(removes ? Reply::Body(Done{}) : Refusal{sprint("job {} has been removed", to_string(ledger.id()))});
     return;
   }
   if (changes || !custody.is_final()) custody.wake();
-  if (std::holds_alternative<request::Retry>(request)) custody.claim_for_effects();
+  if (retries) custody.claim_for_effects();
   if (const auto* describe = std::get_if<request::Describe>(&request); describe != nullptr) {
     respond(ledger.job()->signed_spec);
   } else if (changes ? custody.lead() == nullptr : !can_answer(custody)) {
@@ -108,7 +109,7 @@ void JobDesk::serve(Custody& custody, Request::Body& request, const Respond& res
     follow(custody, std::move(*following), respond);
   } else if (const auto* why = std::get_if<request::Explain>(&request)) {
     respond(explain(custody, why->task, office_));
-  } else if (custody.lead() == nullptr) {
+  } else if (!changes && (custody.lead() == nullptr || std::holds_alternative<request::Retry>(request))) {
     respond(ledger.status());
   } else {
     change(custody, request, respond);

@@ -132,7 +132,9 @@ void Keeper::settle(JobId job) {
     led_.erase(job);
   }
   if (!finished) kept.used_at = office_.now();
-  if (!finished || loading_.contains(job) || !office_.is_due(job, kept.used_at + lingering_time)) return;
+  if (!finished || loading_.contains(job) || kept.custody->ledger().is_being_read() ||
+      !office_.is_due(job, kept.used_at + lingering_time))
+    return;
   archive_.add(kept.custody->ledger().summary());
   kept.custody->ledger().put_away();
   kept_.erase(found);

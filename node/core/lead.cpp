@@ -58,6 +58,7 @@ void Lead::open() {
     requeue(claims_.unclaimed(ledger_.every_task()));  // It has been retried meanwhile.
   } else if (!over()) {
     claims_.expect(std::nullopt, ledger_.every_task(), office_.now() + (2 * longest_working_patience));
+    if (legacy_) legacy_->report.claimed = legacy_->report.claimed & ledger_.every_task();
     if (legacy_) claims_.update(legacy_->lead, legacy_->report, legacy_->heard_at);
     office_.waves.announce(brief().roster, lifetime_.guard([this](const Survey& /*nothing*/) {
       claims_.end_general_wait(office_.now() +
@@ -102,7 +103,6 @@ void Lead::on_report(const MemberPtr& holder, Report report) {
   report.claimed = report.claimed & ledger_.every_task();
   for (Run& run : report.runs) run.tasks = run.tasks & report.claimed;
   std::erase_if(report.runs, [](const Run& run) { return run.tasks.empty(); });
-  for (Run& run : report.runs) run.age = std::clamp<Duration>(run.age, 0s, 24h * 365);
   if (!over()) welcome(holder, report);
   registrar_.on_report(*holder, report);
   if (!over()) {
@@ -126,8 +126,9 @@ void Lead::welcome(const MemberPtr& holder, const Report& report) {
   registrar_.contest(report.claimed & seen_);
   seen_ += report.claimed;
   const TaskSet doubtful = report.claimed & requeued_;
+  if (doubtful.empty()) return;
   for (const auto& [other, state] : claims_.holders()) {
-    if (other != node && !doubtful.empty()) registrar_.ack_for(node).doubled += doubtful & state.claimed;
+    if (other != node) registrar_.ack_for(node).doubled += doubtful & state.claimed;
   }
 }
 
@@ -196,6 +197,10 @@ void Lead::lose(NodeId node, PeerDown::Cause cause) {
 
 void Lead::requeue(TaskSet tasks) {
   if (tasks.empty()) return;
+  const TaskSet coming = tasks & replicas_.being_pulled();
+  claims_.expect(NodeId{}, coming, office_.now() + working_patience);
+  tasks -= coming;
+  paused_ += coming;
   if (ledger_.job()->spec.has_effects() && ledger_.summary().grants_unknown) {
     for (const Task task : tasks.tasks()) {
       registrar_.write_off(ledger_.note_of(task), Ending::lost, "the record of whether it had started was lost");
@@ -354,6 +359,7 @@ void Lead::remove() {
   for (const Replicas::OnSafe& on_safe : std::exchange(retriers_, {})) on_safe(false);
   ledger_.amend([](Standing& standing) {
     standing.removed = true;
+    standing.origin_has_all = false;
     standing.halt = Halt::cancelled;
   });
   replicas_.visit(ledger_.standing().origin);
@@ -367,16 +373,18 @@ void Lead::retry(Replicas::OnSafe on_safe) {
 
 // Their histories are in the results that are about to be dropped.
 void Lead::gather_failures() {
-  TaskSet unread = ledger_.failed();
-  for (const auto& [task, note] : reopening_) unread.remove(task);
+  const TaskSet unread = ledger_.failed() - reopening_tasks_;
   if (unread.empty()) {
     reopen();
     return;
   }
   office_.journal.read(SelectResults{ledger_.id(), unread, limits::tasks}, lifetime_.guard([this](const Rows& rows) {
     if (retriers_.empty()) return;
-    for (const Result& result : rows.results) reopening_[result.task] = reopened(result);
-    gather_failures();
+    for (const Result& result : rows.results) {
+      reopening_.push_back(reopened(result));
+      reopening_tasks_.add(result.task);
+    }
+    rows.results.empty() ? reopen() : gather_failures();
   }));
 }
 
@@ -393,13 +401,14 @@ void Lead::reopen() {
     for (const auto& [task, note] : std::map(ledger_.notes())) {
       if (was_halted && note.grant != RequestId{}) ledger_.absorb({task, successor(note.attempt)});
     }
-    for (const auto& [task, note] : reopening_) ledger_.absorb(note);
+    for (const Note& note : reopening_) ledger_.absorb(note);
     registrar_.contest(again);
     replicas_.visit(ledger_.standing().origin);
     replicas_.visit_formers();
     if (open_) requeue(claims_.unclaimed(again));
   }
-  reopening_.clear();
+  reopening_ = {};
+  reopening_tasks_ = {};
   for (Replicas::OnSafe& on_safe : std::exchange(retriers_, {})) replicas_.when_safe(std::move(on_safe));
 }
 

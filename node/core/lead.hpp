@@ -86,7 +86,8 @@ class Lead {
   std::optional<Instant> summary_due_;
 
   std::vector<Replicas::OnSafe> retriers_;
-  std::map<Task, Note> reopening_;
+  std::vector<Note> reopening_;
+  TaskSet reopening_tasks_;
   Lifetime lifetime_;
 };
 

@@ -122,6 +122,9 @@ void LeadFinder::ask(Holding& holding) {
   for (const Seat& keeper : holding.roster->standing.keepers) asked.insert(keeper.node);
   for (const NodeId node : asked) links_.send(node, Inquiry{{holding.roster->standing}});
   ask_later(holding);
+  if (round % rounds_per_wave == 1 && view_.has_no_port(holding.lead()) && !view_.has_no_port(context_.self())) {
+    waves_.summon(holding.lead());
+  }
   if (round % rounds_per_wave != 0) return;
   waves_.ask(JobRange{job, job}, [this](const Survey& survey) {
     learn_keepers(survey.keepers, view_);

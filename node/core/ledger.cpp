@@ -35,8 +35,7 @@ Ledger::Ledger(Office& office, JobPtr job, MemberPtr origin, StoredLedger stored
   for (const Result& result : stored.later_results) count(result);
   summary_.position = std::max(summary_.position, stored.last_position);
   for (Note& note : stored.notes) {
-    if (note.checkpoint) office_.files.pin(id(), *note.checkpoint);
-    notes_[note.task] = std::move(note);
+    keep(std::move(note));
   }
 }
 
@@ -169,16 +168,23 @@ void Ledger::absorb(const Note& note) {
   Note merged = note_of(note.task);
   const std::optional<Checkpoint> before = merged.checkpoint;
   if (!merged.absorb(note)) return;
-  if (merged.checkpoint) office_.files.pin(id(), *merged.checkpoint);
   note_change(note.task, weight_of(merged));
   office_.journal.append(NewNote{id(), merged});
   release_when_durable(before);
-  notes_[note.task] = std::move(merged);
+  keep(std::move(merged));
+}
+
+void Ledger::keep(Note note) {
+  if (note.checkpoint) office_.files.pin(id(), *note.checkpoint);
+  note.setbacks_by(Setback::Cause::node_died).empty() ? accused_.remove(note.task) : accused_.add(note.task);
+  Note& kept = notes_[note.task];
+  kept = std::move(note);
 }
 
 void Ledger::drop_note(Task task) {
   const auto entry = notes_.extract(task);
   if (!entry) return;
+  accused_.remove(task);
   office_.journal.append(DropNote{id(), task});
   release_when_durable(entry.mapped().checkpoint);
 }
@@ -232,6 +238,7 @@ void Ledger::drop_all() {
   summary_ = {.standing = std::move(summary_.standing), .whole = true};
   job_ = nullptr;
   notes_.clear();
+  accused_ = {};
   changes_ = {};
   index();
   office_.files.set_kept(id(), false);
@@ -246,18 +253,24 @@ void Ledger::save() {
 
 void Ledger::read_page(TaskSet tasks, std::function<void(Page, TaskSet)> deliver) {
   const TaskSet stored = tasks & done_;
+  ++reads_;
   office_.journal.read(
       SelectResults{id(), stored, limits::tasks},
-      lifetime_.guard([this, stored, tasks = std::move(tasks), deliver = std::move(deliver)](Rows rows) mutable {
+      lifetime_.guard([this, tasks = std::move(tasks), deliver = std::move(deliver)](Rows rows) mutable {
+        --reads_;
+        office_.touch(id());
         Page page{std::move(rows.results)};
-        TaskSet rest;
+        // The page ends at the first task for which there is no room.
+        Task last = weight_of(page) >= limits::page_bytes ? page.results.back().task : Task{limits::tasks};
         std::size_t room = limits::page_bytes;
-        if (weight_of(page) >= room) rest = stored - TaskSet::first(std::to_underlying(page.results.back().task));
-        for_each_among(notes_, tasks, [&](auto entry) {
-          room == 0 ? rest.add(entry->first) : page.notes.push_back(entry->second);
-          room -= std::min(room, weight_of(entry->second));
-        });
-        deliver(std::move(page), std::move(rest));
+        for (auto entry = tasks.empty() ? notes_.end() : notes_.lower_bound(tasks.lowest());
+             entry != notes_.end() && entry->first <= last; ++entry) {
+          if (!tasks.contains(entry->first)) continue;
+          room -= std::min(room, weight_of(page.notes.emplace_back(entry->second)));
+          if (room == 0) last = entry->first;
+        }
+        std::erase_if(page.results, [last](const Result& result) { return result.task > last; });
+        deliver(std::move(page), tasks - TaskSet::first(std::to_underlying(last)));
       }));
 }
 

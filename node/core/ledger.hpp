@@ -36,7 +36,8 @@ class Ledger {
   [[nodiscard]] const TaskSet& failed() const { return failed_; }  // The lost included.
   [[nodiscard]] const TaskSet& lost() const { return lost_; }
   [[nodiscard]] const std::map<Task, Note>& notes() const { return notes_; }
-  [[nodiscard]] std::uint64_t serial() const { return serial_; }  // Rises with each change.
+  [[nodiscard]] const TaskSet& accused() const { return accused_; }  // Noted tasks under which a node has died.
+  [[nodiscard]] std::uint64_t serial() const { return serial_; }     // Rises with each change.
 
   [[nodiscard]] TaskSet every_task() const { return TaskSet::first(summary_.status.tasks); }
   [[nodiscard]] TaskSet noted() const;
@@ -66,6 +67,8 @@ class Ledger {
   // The results and notes of the first of `tasks`, and the tasks that there was no room for.
   void read_page(TaskSet tasks, std::function<void(Page, TaskSet rest)> deliver);
 
+  [[nodiscard]] bool is_being_read() const { return reads_ > 0; }
+
   // Brings in the files that a peer's page names. Gives nothing if a result's cannot be had, and leaves out
   // checkpoints that cannot.
   void gather(NodeId from, Page page, std::function<void(std::optional<Page>)> deliver);
@@ -74,6 +77,7 @@ class Ledger {
   [[nodiscard]] bool is_void(const Stamp& stamp) const;
   void count(const Result& result);
   void index();
+  void keep(Note note);
   void note_change(Task task, std::size_t weight);
   void drop_note(Task task);
   void drop_failures();
@@ -88,9 +92,11 @@ class Ledger {
   TaskSet failed_;
   TaskSet lost_;
   std::map<Task, Note> notes_;
+  TaskSet accused_;
   std::vector<MemberPtr> keepers_;
   std::uint64_t serial_ = 1;
   Changes changes_;
+  std::uint32_t reads_ = 0;
   bool copies_results_ = false;
   Lifetime lifetime_;
 };

@@ -163,7 +163,7 @@ class Node::Parts {
                    [&](CopyRequest& m) { on_copy_request(*from, m); },
                    [&](NoWork& m) { balancer_.on_no_work(peer, m); },
                    [&](Wake&) { balancer_.on_request_lapsed(peer); },
-                   [&](Reservation& m) { queue_.add_place({peer, m.id}); },
+                   [&](Reservation& m) { balancer_.on_reservation({peer, m.id}); },
                    [&](Claim& m) { balancer_.on_claim(peer, m); },
                    [&](Withdrawal& m) { queue_.remove_place({peer, m.reservation}); },
                    [&](Report& m) { keeper_.on_report(from, std::move(m)); },

@@ -1,6 +1,7 @@
 #include "node/core/pool_desk.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "node/core/briefing.hpp"
 #include "protocol/limits.hpp"
@@ -110,29 +111,46 @@ void PoolDesk::on_client_gone(ClientId client) {
   }
 }
 
-void PoolDesk::reclaim_jobs(Duration pause) {  // NOLINT(misc-no-recursion): called back, never nested.
+// NOLINTBEGIN(misc-no-recursion): called back, never nested.
+void PoolDesk::reclaim_jobs(Duration pause) {
   reclaiming_ = pause <= longest_reclaiming_pause;
   if (!reclaiming_) return;
-  office_.context.agenda.after(pause, [this, pause] {  // NOLINT(misc-no-recursion)
+  office_.context.agenda.after(pause, [this, pause] {
     reclaim_jobs(4 * pause);
-    office_.waves.ask(every_job(), [this](Survey survey) {
-      learn_keepers(survey.keepers, office_.view);
-      sort_by_authority(survey.sightings);
-      const auto repeats =
-          std::ranges::unique(survey.sightings, {}, [](const Sighting& each) { return each.standing.job; });
-      survey.sightings.erase(repeats.begin(), repeats.end());
-      std::ranges::sort(survey.sightings, {}, [](const Sighting& each) { return each.status.submitted; });
-      for (const Sighting& sighting : survey.sightings) {
-        const Standing& standing = sighting.standing;
-        if (standing.removed || (standing.origin != office_.self() && !standing.seats(office_.self()))) continue;
-        jobs_.list({{standing.job, standing.job}, 1},
-                   [this, keeper = sighting.status.lead, job = standing.job](const auto& own) {
-                     if (own.empty())
-                       office_.links.send(keeper, Inquiry{{.standing = {.job = job}, .part = Part::seeks}});
-                   });
-      }
-    });
+    reclaim(every_job());
   });
 }
+
+void PoolDesk::reclaim(const JobRange& range) {
+  office_.waves.ask(range, [this, range](Survey survey) {
+    // An answer that is full may have left some out.
+    std::map<NodeId, std::uint32_t> counts;
+    const auto fills_answer = [&counts](const Sighting& each) {
+      return ++counts[each.status.lead] == limits::jobs_listed_per_peer;
+    };
+    if (range.first < range.last && std::ranges::any_of(survey.sightings, fills_answer)) {
+      const JobId middle{std::midpoint(std::to_underlying(range.first), std::to_underlying(range.last))};
+      reclaim({range.first, middle});
+      reclaim({successor(middle), range.last});
+      return;
+    }
+    learn_keepers(survey.keepers, office_.view);
+    sort_by_authority(survey.sightings);
+    const auto repeats =
+        std::ranges::unique(survey.sightings, {}, [](const Sighting& each) { return each.standing.job; });
+    survey.sightings.erase(repeats.begin(), repeats.end());
+    std::ranges::sort(survey.sightings, {}, [](const Sighting& each) { return each.status.submitted; });
+    for (const Sighting& sighting : survey.sightings) {
+      const Standing& standing = sighting.standing;
+      if (standing.removed || (standing.origin != office_.self() && !standing.seats(office_.self()))) continue;
+      jobs_.list({{standing.job, standing.job}, 1},
+                 [this, keeper = sighting.status.lead, job = standing.job](const auto& own) {
+                   if (own.empty())
+                     office_.links.send(keeper, Inquiry{{.standing = {.job = job}, .part = Part::seeks}});
+                 });
+    }
+  });
+}
+// NOLINTEND(misc-no-recursion)
 
 }  // namespace potluck

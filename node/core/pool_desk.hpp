@@ -25,6 +25,7 @@ class PoolDesk {
   [[nodiscard]] bool is_reclaiming() const { return reclaiming_; }
 
  private:
+  void reclaim(const JobRange& range);
   void find_in_pool(const JobRange& range, std::vector<Sighting> own, Respond respond);
   [[nodiscard]] Survey digest(std::vector<Sighting> sightings);
 

@@ -4,8 +4,11 @@
 
 #include "node/core/attempts.hpp"
 
+// NOLINTBEGIN(misc-no-recursion): a fetch is tried again through the agenda, never nested.
 namespace potluck {
 namespace {
+
+constexpr Duration first_fetching_pause = 2s;
 
 bool says_nothing(const Ack& ack) {
   return ack.done.empty() && ack.rejected.empty() && ack.doubled.empty() && ack.dropped.empty() && ack.saved.empty() &&
@@ -84,19 +87,32 @@ std::vector<Probation::Trial> Registrar::review_failures() {
 }
 
 void Registrar::collect(Result result) {
-  const std::pair arrival(result.task, result.node);
   if (result.node == office_.self() || blobs_of(result).empty()) {
     accept(std::move(result));
-    return;
+  } else {
+    arriving_.emplace(result.task, result.node);
+    fetch_files(result, first_fetching_pause);
   }
-  arriving_.insert(arrival);
-  ledger_.gather(arrival.second, {{std::move(result)}}, lifetime_.guard([this, arrival](std::optional<Page> page) {
-    const bool awaited = arriving_.erase(arrival) > 0;
-    if (page && is_wanted(page->results.front())) accept(std::move(page->results.front()));
-    if (!page && awaited) ack_for(arrival.second).rejected.add(arrival.first);
-    claims_.trim(arrival.second);
-    office_.touch(ledger_.id());
-  }));
+}
+
+void Registrar::fetch_files(const Result& result, Duration pause) {
+  ledger_.gather(result.node, {{result}},
+                 lifetime_.guard([this, result, pause, began = office_.now()](const std::optional<Page>& page) {
+                   const std::pair arrival(result.task, result.node);
+                   office_.touch(ledger_.id());
+                   // The holder's may be the only copy, and it is not at fault.
+                   if (!page && arriving_.contains(arrival) && is_wanted(result) &&
+                       !office_.files.write_failure(ledger_.id(), began).empty()) {
+                     office_.context.agenda.after(pause, lifetime_.guard([this, result, pause] {
+                       fetch_files(result, std::min(2 * pause, longest_fetching_pause));
+                     }));
+                     return;
+                   }
+                   const bool awaited = arriving_.erase(arrival) > 0;
+                   if (page && is_wanted(result)) accept(result);
+                   if (!page && awaited) ack_for(result.node).rejected.add(result.task);
+                   claims_.trim(result.node);
+                 }));
 }
 
 void Registrar::accept(Result result) {
@@ -202,3 +218,4 @@ void Registrar::acknowledge() {
 }
 
 }  // namespace potluck
+// NOLINTEND(misc-no-recursion)

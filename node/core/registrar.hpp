@@ -7,6 +7,8 @@
 
 namespace potluck {
 
+inline constexpr Duration longest_fetching_pause = 64s;  // After this node could not store a result's files.
+
 class Registrar {
  public:
   Registrar(Office& office, Ledger& ledger, Replicas& replicas, Claims& claims)
@@ -46,6 +48,7 @@ class Registrar {
   void judge(Result failure);
   void spend(const Result& failure, Setback::Cause cause);
   void collect(Result result);
+  void fetch_files(const Result& result, Duration pause);
   void accept(Result result);
   void keep_checkpoints(NodeId holder, std::vector<Note> notes);
   [[nodiscard]] bool runs_young_suspect(NodeId holder) const;

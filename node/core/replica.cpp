@@ -20,6 +20,7 @@ void Replica::call(bool with_description) {
   session_ = office_.context.new_request();
   lifetime_ = {};
   round_ = unsent_ = {};
+  fresh_ = {};
   reading_ = false;
   sent_ = confirmed_ = unconfirmed_bytes_ = 0;
   told_ = ledger_.standing();
@@ -52,6 +53,7 @@ void Replica::on_inventory(Inventory inventory) {
     const TaskSet ended = theirs_.from(Grade::succeeded);
     TaskSet wanted = (ended - theirs_.from(Grade::lost)) & ledger_.lost();
     wanted += ended - ledger_.done();
+    wanted_ = wanted;
     wanted += inventory.noted - ledger_.done();
     pull(wanted & ledger_.every_task());
   }
@@ -111,13 +113,22 @@ void Replica::push(const Ledger::Changes& changes, const std::optional<Report>& 
   if (phase_ != Phase::pushing) return;
   if (own_is_new || std::exchange(lacks_own_, false)) own_ = own;
   const bool has_room = unconfirmed_bytes_ < unconfirmed_limit;
-  if (has_room && !reading_ && unsent_.empty() && round_.empty() && changes.complete) {
-    Page page{changes.results};
-    for_each_among(ledger_.notes(), changes.tasks, [&page](auto entry) { page.notes.push_back(entry->second); });
-    if (sent_ < ledger_.serial() || own_) send(std::move(page), ledger_.serial());
+  fresh_.tasks += changes.tasks;
+  fresh_.weight += changes.weight;
+  if (!reading_ && unsent_.empty() && round_.empty() && changes.complete && fresh_.weight < unconfirmed_limit) {
+    fresh_.results.insert(fresh_.results.end(), changes.results.begin(), changes.results.end());
+    if (sent_ < ledger_.serial() && confirmed_ == sent_) {
+      Ledger::Changes fresh = std::exchange(fresh_, {});
+      Page page{std::move(fresh.results)};
+      for_each_among(ledger_.notes(), fresh.tasks, [&page](auto entry) { page.notes.push_back(entry->second); });
+      send(std::move(page), ledger_.serial());
+    } else if (own_) {
+      office_.links.send(node_,
+                         Entries{.job = ledger_.id(), .session = session_, .own = std::exchange(own_, std::nullopt)});
+    }
     return;
   }
-  unsent_ += changes.tasks;
+  unsent_ += std::exchange(fresh_, {}).tasks;
   if (!has_room || reading_) return;
   if (round_.empty()) {
     round_ = std::exchange(unsent_, {});

@@ -27,8 +27,10 @@ class Replica {
   [[nodiscard]] std::uint64_t confirmed() const { return confirmed_; }  // It has every change up to this serial.
   [[nodiscard]] bool is_current() const { return phase_ == Phase::pushing && confirmed_ == ledger_.serial(); }
   [[nodiscard]] bool lacks_results() const {
-    return !(unsent_ & ledger_.done()).empty() || !(round_ & ledger_.done()).empty();
+    return !fresh_.results.empty() || !(unsent_ & ledger_.done()).empty() || !(round_ & ledger_.done()).empty();
   }
+
+  [[nodiscard]] TaskSet wanted() const { return phase_ == Phase::pulling ? wanted_ : TaskSet{}; }
 
   void call(bool with_description);
   void give_up();
@@ -59,10 +61,12 @@ class Replica {
   Standing told_;
   std::uint64_t blank_serial_ = 0;  // The serial at the call, if the ledger held nothing but the job then.
   Editions theirs_;
-  TaskSet round_;  // Being sent page by page. With its last, all up to `round_serial_` has been.
+  TaskSet wanted_;  // Results that it has, and that are being pulled.
+  TaskSet round_;   // Being sent page by page. With its last, all up to `round_serial_` has been.
   TaskSet unsent_;
   std::uint64_t round_serial_ = 0;
   bool reading_ = false;
+  Ledger::Changes fresh_;  // They gather while the last are unconfirmed, so a far keeper gets few messages.
   bool lacks_own_ = false;
   std::optional<Report> own_;  // To be sent.
   std::uint64_t sent_ = 0;

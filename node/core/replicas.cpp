@@ -11,7 +11,7 @@ namespace {
 
 using Phase = Replica::Phase;
 
-constexpr Duration longest_merge = 3s;
+constexpr Duration longest_merge = 5s;
 constexpr Duration longest_recruiting = 7s;  // Two rounds of calls that nobody answers.
 constexpr Duration first_shunning = 15s;
 constexpr Duration longest_shunning = 1h;
@@ -62,6 +62,12 @@ std::uint32_t Replicas::copies() const {
                  std::ranges::count_if(replicas_, [](const auto& entry) { return entry.second.confirmed() > 0; }));
 }
 
+TaskSet Replicas::being_pulled() const {
+  TaskSet tasks;
+  for (const auto& [node, replica] : replicas_) tasks += replica.wanted();
+  return tasks;
+}
+
 bool Replicas::at_rest() const {
   return waiters_.empty() && std::ranges::all_of(replicas_, [](const auto& entry) {
            return entry.second.phase() == Phase::absent || entry.second.is_current();
@@ -74,7 +80,7 @@ Ties Replicas::ties() const {
   for (const auto& [node, replica] : replicas_) {
     if (replica.phase() == Phase::absent) {
       ties.owed.push_back(node);
-    } else if (!standing.origin_has_all && !standing.removed) {
+    } else if (!standing.origin_has_all) {
       ties.fellows.push_back(node);
     }
   }
@@ -238,6 +244,10 @@ void Replicas::push() {
 void Replicas::note_origin() {
   const Standing& standing = ledger_.standing();
   const auto origin = replicas_.find(standing.origin);
+  const auto has_heard = [](const auto& entry) { return entry.second.is_current(); };
+  if (standing.removed && !standing.origin_has_all && std::ranges::all_of(replicas_, has_heard)) {
+    ledger_.amend([](Standing& next) { next.origin_has_all = true; });
+  }
   if (!standing.over || standing.removed || origin == replicas_.end()) return;
   const bool has_all = standing.origin_has_all ? !origin->second.lacks_results() : origin->second.is_current();
   if (has_all == standing.origin_has_all) return;

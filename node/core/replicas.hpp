@@ -37,6 +37,9 @@ class Replicas {
   void on_peer_up(NodeId peer);
   void on_peer_down(const PeerDown& down);
 
+  // Tasks whose results are on their way from other copies.
+  [[nodiscard]] TaskSet being_pulled() const;
+
   // Tasks whose results have come from other copies since the last call.
   TaskSet take_pulled() { return std::exchange(pulled_, {}); }
 

@@ -9,7 +9,6 @@ namespace potluck {
 namespace {
 
 constexpr Duration group_work = 25ms;  // Well inside group_time_limit, and far above the cost of a message.
-constexpr std::uint32_t largest_group = 64;
 constexpr Duration first_fault_pause = 2s;
 constexpr Duration longest_fault_pause = 64s;  // Each try may fetch the inputs again.
 constexpr const char* files_out_of_reach = "cannot fetch the job's files";
@@ -29,7 +28,7 @@ std::uint32_t Slots::group_size(const Holding& holding) const {
   const auto by_time = static_cast<std::uint64_t>(group_work / std::max<Duration>(*holding.typical, 1us));
   // Groups shrink towards the end, so that there is always something left to share or to steal.
   const std::uint64_t by_queue = holding.queued.size() / (2 * context_.identity.profile().slots);
-  return static_cast<std::uint32_t>(std::clamp<std::uint64_t>(std::min(by_time, by_queue), 1, largest_group));
+  return static_cast<std::uint32_t>(std::clamp<std::uint64_t>(std::min(by_time, by_queue), 1, limits::group));
 }
 
 void Slots::start_next(Holding& holding) {

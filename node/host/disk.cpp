@@ -166,6 +166,7 @@ void Disk::perform(const WriteChunk& write) {
     }
   } catch (const std::runtime_error& error) {
     written.failure = error.what();
+    written.corrupt = dynamic_cast<const std::system_error*>(&error) == nullptr;
     arrivals_.erase(arrival);
   }
   report(std::move(written));

@@ -211,6 +211,7 @@ event::ChunkWritten Disk::write(const WriteChunk& write) {
     replace(folders_[write.job][write.blob.hash], std::move(whole));
   } else {
     written.failure = "its bytes do not match its hash";
+    written.corrupt = true;
   }
   return written;
 }
