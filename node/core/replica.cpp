@@ -117,7 +117,7 @@ void Replica::push(const Ledger::Changes& changes, const std::optional<Report>& 
   fresh_.weight += changes.weight;
   if (!reading_ && unsent_.empty() && round_.empty() && changes.complete && fresh_.weight < unconfirmed_limit) {
     fresh_.results.insert(fresh_.results.end(), changes.results.begin(), changes.results.end());
-    if (sent_ < ledger_.serial() && confirmed_ == sent_) {
+    if (sent_ < ledger_.serial() && confirmed_ >= sent_) {
       Ledger::Changes fresh = std::exchange(fresh_, {});
       Page page{std::move(fresh.results)};
       for_each_among(ledger_.notes(), fresh.tasks, [&page](auto entry) { page.notes.push_back(entry->second); });
