@@ -201,6 +201,20 @@ TEST_CASE("a value outside its enumeration is malformed") {
   CHECK(!decode<Envelope>(encode(envelope)));
 }
 
+TEST_CASE("a standing or a run that cannot be is malformed") {
+  const auto survives = [](Message message) {
+    return decode<Envelope>(encode(Envelope{.body = std::move(message)})).has_value();
+  };
+  CHECK(survives(Roster{{.halt = Halt::cancelled, .over = true, .removed = true}}));
+  CHECK(!survives(Roster{{.removed = true}}));
+  CHECK(!survives(Roster{{.halt = Halt::cancelled}}));
+  CHECK(!survives(Roster{{.version = {.term = UINT64_MAX}}}));
+  CHECK(!survives(Roster{{.keepers = std::vector<Seat>(limits::keepers + 1)}}));
+  CHECK(survives(Report{.runs = {{TaskSet::first(limits::group)}}}));
+  CHECK(!survives(Report{.runs = {{TaskSet::first(limits::group + 1)}}}));
+  CHECK(!survives(Entries{.own = Report{.runs = {Run{}}}}));
+}
+
 TEST_CASE("cut or damaged bytes never throw") {
   const Bytes bytes = encode(a_report());
   for (std::size_t size = 0; size < bytes.size(); ++size) CHECK(!decode<Envelope>(bytes.substr(0, size)));
