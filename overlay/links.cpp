@@ -117,7 +117,7 @@ void Links::on_opened(LinkId link, const ExchangeKey& remote, std::string_view g
     return;
   }
   const MemberPtr member = hello ? context_.passports.check(hello->passport, context_.crypto) : nullptr;
-  if (!member || member->certificate.keys.exchange != remote) {
+  if (!hello || !member || member->certificate.keys.exchange != remote) {
     refuse(link, from, "the certificate is not valid");
   } else if (member->id == context_.self()) {
     meet_own_key(link, *hello, from);

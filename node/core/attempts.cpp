@@ -82,6 +82,7 @@ std::vector<std::string> victims_of(const Note& note, const Ledger& ledger) {
   }
   if (deaths.size() < deaths_to_condemn + (std::size_t{2} * std::bit_width(unexplained / 4))) return {};
   std::vector<std::string> names;
+  names.reserve(victims.size());
   for (auto& [node, name] : victims) names.push_back(std::move(name));
   return names;
 }

@@ -95,7 +95,7 @@ void JobDesk::serve(Custody& custody, Request::Body& request, const Respond& res
   const bool retries = std::holds_alternative<request::Retry>(request) &&
                        (!custody.is_final() || !ledger.failed().empty() || ledger.standing().halt != Halt::none);
   const bool changes = removes || retries || (std::holds_alternative<request::Cancel>(request) && !custody.is_final());
-  if (ledger.standing().removed && !(removes && custody.lead() != nullptr)) {
+  if (ledger.standing().removed && (!removes || custody.lead() == nullptr)) {
     respond(removes ? Reply::Body(Done{}) : Refusal{sprint("job {} has been removed", to_string(ledger.id()))});
     return;
   }

@@ -45,8 +45,9 @@ Custody& Keeper::keep(JobPtr job, MemberPtr origin, StoredLedger stored) {
   const JobId id = stored.summary.standing.job;
   archive_.remove(stored.summary);
   office_.touch(id);
-  Kept& kept = kept_[id] = {std::make_unique<Custody>(office_, std::move(job), std::move(origin), std::move(stored)),
-                            office_.now()};
+  Kept& kept = kept_[id];
+  kept.custody = std::make_unique<Custody>(office_, std::move(job), std::move(origin), std::move(stored));
+  kept.used_at = office_.now();
   return *kept.custody;
 }
 

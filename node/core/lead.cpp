@@ -299,9 +299,9 @@ void Lead::settle() {
 
 void Lead::tend_work() {
   const JobId job = ledger_.id();
-  if (legacy_ && office_.is_due(job, opened_at_ + legacy_wait)) {
-    const Legacy legacy = *std::exchange(legacy_, std::nullopt);
-    lose(legacy.lead->id, legacy.cause);
+  if (const std::optional<Legacy> legacy = legacy_; legacy && office_.is_due(job, opened_at_ + legacy_wait)) {
+    legacy_.reset();
+    lose(legacy->lead->id, legacy->cause);
   }
   while (claims_.next_deadline() && office_.is_due(job, claims_.next_deadline().value_or(Instant{}))) {
     const TaskSet loose = claims_.expire(office_.now());

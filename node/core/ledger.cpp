@@ -251,27 +251,27 @@ void Ledger::save() {
 
 // Pages
 
-void Ledger::read_page(TaskSet tasks, std::function<void(Page, TaskSet)> deliver) {
+void Ledger::read_page(TaskSet tasks, const std::function<void(Page, TaskSet)>& deliver) {
   const TaskSet stored = tasks & done_;
   ++reads_;
-  office_.journal.read(
-      SelectResults{id(), stored, limits::tasks},
-      lifetime_.guard([this, tasks = std::move(tasks), deliver = std::move(deliver)](Rows rows) mutable {
-        --reads_;
-        office_.touch(id());
-        Page page{std::move(rows.results)};
-        // The page ends at the first task for which there is no room.
-        Task last = weight_of(page) >= limits::page_bytes ? page.results.back().task : Task{limits::tasks};
-        std::size_t room = limits::page_bytes;
-        for (auto entry = tasks.empty() ? notes_.end() : notes_.lower_bound(tasks.lowest());
-             entry != notes_.end() && entry->first <= last; ++entry) {
-          if (!tasks.contains(entry->first)) continue;
-          room -= std::min(room, weight_of(page.notes.emplace_back(entry->second)));
-          if (room == 0) last = entry->first;
-        }
-        std::erase_if(page.results, [last](const Result& result) { return result.task > last; });
-        deliver(std::move(page), tasks - TaskSet::first(std::to_underlying(last)));
-      }));
+  office_.journal.read(SelectResults{id(), stored, limits::tasks},
+                       lifetime_.guard([this, tasks = std::move(tasks), deliver](Rows rows) mutable {
+                         --reads_;
+                         office_.touch(id());
+                         Page page{std::move(rows.results)};
+                         // The page ends at the first task for which there is no room.
+                         Task last =
+                             weight_of(page) >= limits::page_bytes ? page.results.back().task : Task{limits::tasks};
+                         std::size_t room = limits::page_bytes;
+                         for (auto entry = tasks.empty() ? notes_.end() : notes_.lower_bound(tasks.lowest());
+                              entry != notes_.end() && entry->first <= last; ++entry) {
+                           if (!tasks.contains(entry->first)) continue;
+                           room -= std::min(room, weight_of(page.notes.emplace_back(entry->second)));
+                           if (room == 0) last = entry->first;
+                         }
+                         std::erase_if(page.results, [last](const Result& result) { return result.task > last; });
+                         deliver(std::move(page), tasks - TaskSet::first(std::to_underlying(last)));
+                       }));
 }
 
 void Ledger::gather(NodeId from, Page page, std::function<void(std::optional<Page>)> deliver) {

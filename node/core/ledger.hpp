@@ -65,7 +65,7 @@ class Ledger {
   Changes take_changes(bool with_results);
 
   // The results and notes of the first of `tasks`, and the tasks that there was no room for.
-  void read_page(TaskSet tasks, std::function<void(Page, TaskSet rest)> deliver);
+  void read_page(TaskSet tasks, const std::function<void(Page, TaskSet rest)>& deliver);
 
   [[nodiscard]] bool is_being_read() const { return reads_ > 0; }
 

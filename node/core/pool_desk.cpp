@@ -51,7 +51,7 @@ void PoolDesk::list_nodes(Respond respond) {
   });
 }
 
-void PoolDesk::find_jobs(const request::FindJobs& request, Respond respond) {
+void PoolDesk::find_jobs(const request::FindJobs& request, const Respond& respond) {
   const bool latest = request.scope == request::Scope::latest;
   jobs_.list({request.range, latest ? 1 : UINT32_MAX, latest}, [this, request, respond](std::vector<Sighting> own) {
     const bool any = std::ranges::any_of(own, [](const Sighting& each) { return !each.standing.removed; });

@@ -16,7 +16,7 @@ class PoolDesk {
   void answer_wave(const std::optional<JobRange>& jobs, Waves::Deliver deliver);
 
   void list_nodes(Respond respond);
-  void find_jobs(const request::FindJobs& request, Respond respond);
+  void find_jobs(const request::FindJobs& request, const Respond& respond);
   void fetch(ClientId client, NodeId source, const request::Fetch& request, Respond respond);
   void on_client_gone(ClientId client);
 

@@ -146,11 +146,13 @@ void Registrar::keep_checkpoints(NodeId holder, std::vector<Note> notes) {
   TaskSet tasks;
   for (const Note& note : notes) tasks.add(note.task);
   tasks = tasks & ledger_.every_task();
-  ledger_.gather(holder, {.notes = std::move(notes)}, lifetime_.guard([this, holder, tasks](std::optional<Page> page) {
-    for (Note& note : page.value_or(Page{}).notes) ledger_.absorb({.task = note.task, .checkpoint = note.checkpoint});
-    ack_for(holder).saved += tasks;
-    office_.touch(ledger_.id());
-  }));
+  ledger_.gather(holder, {.notes = std::move(notes)},
+                 lifetime_.guard([this, holder, tasks](const std::optional<Page>& page) {
+                   for (const Note& note : page.value_or(Page{}).notes)
+                     ledger_.absorb({.task = note.task, .checkpoint = note.checkpoint});
+                   ack_for(holder).saved += tasks;
+                   office_.touch(ledger_.id());
+                 }));
 }
 
 // Permits

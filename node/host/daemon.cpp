@@ -166,7 +166,9 @@ class Daemon {
 
   void answer(ClientId client, const Reply& reply) {
     if (first_port_ && first_port_->client == client) {
-      conclude_first_port(*std::exchange(first_port_, std::nullopt), reply);
+      const FirstPort port = *first_port_;
+      first_port_.reset();
+      conclude_first_port(port, reply);
     } else {
       send_reply(client, reply);
     }

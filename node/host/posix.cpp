@@ -91,7 +91,7 @@ void set_descriptor_limit(std::uint64_t wanted) {
 
 Now now() {
   timespec time{};
-  clock_gettime(CLOCK_BOOTTIME, &time);
+  check(clock_gettime(CLOCK_BOOTTIME, &time), "read the clock");
   return {Instant(std::chrono::seconds(time.tv_sec) + Duration(time.tv_nsec)), std::chrono::system_clock::now()};
 }
 

@@ -34,7 +34,7 @@ void User::submit() {
 bool User::is_content() const { return !acknowledged_ || (!following_ && actions_done_ == plan_.actions.size()); }
 
 // Until there is an answer that is not a passing refusal.
-void User::ask(Request::Body request, const std::function<void(Reply::Body&)>& on_answer) {
+void User::ask(const Request::Body& request, const std::function<void(Reply::Body&)>& on_answer) {
   sim::Machine& machine = pool_[random_.below(pool_.size())];
   machine.ask({request, server_}, [this, request, on_answer](Reply reply) {
     const auto* refusal = std::get_if<Refusal>(&reply.body);
@@ -86,12 +86,12 @@ void User::act() {
   });
 }
 
-void User::carry_out(Action::Kind kind, Request::Body request) {
+void User::carry_out(Action::Kind kind, const Request::Body& request) {
   constexpr std::array verbs{"cancel", "retry", "rm"};
   const std::string what = sprint("{} {}", verbs.at(std::to_underlying(kind)), to_string(plan_.spec.id));
   narrate_("user", what);
   asked_.insert(kind);
-  ask(std::move(request), [this, kind, what](const Reply::Body& answer) {
+  ask(request, [this, kind, what](const Reply::Body& answer) {
     const bool refused = std::holds_alternative<Refusal>(answer);
     narrate_("user", what + (refused ? " is refused" : " is confirmed"));
     if (!refused) last_confirmed_ = kind;

@@ -29,10 +29,10 @@ class User {
   void follow();
 
  private:
-  void ask(Request::Body request, const std::function<void(Reply::Body&)>& on_answer);
+  void ask(const Request::Body& request, const std::function<void(Reply::Body&)>& on_answer);
   void take(const Progress& progress);
   void act();
-  void carry_out(Action::Kind kind, Request::Body request);
+  void carry_out(Action::Kind kind, const Request::Body& request);
 
   sim::SimulatedPool& pool_;
   const JobPlan& plan_;

@@ -23,14 +23,14 @@ TEST_CASE("a lead that cannot store a result's files leaves the result with its 
 }
 
 TEST_CASE("a new lead does not run again what it is still pulling from another keeper") {
-  Story story;
-  add_boss_and(story, 3);
+  Story story(3, {.slots = 0});
   story.twist = [](sim::Machine&, const Launch& launch, sim::Behaviour& task) {
     task.files = {{"big", std::to_string(std::to_underlying(launch.task)), 20'000}};
     if (launch.task == Task{3}) task.work = 1h;
   };
   const JobId job = story.submit(0, 3, 2s);
   const Nodes keepers = keepers_of(story, job);
+  story.add(1, {.slots = 3});
   story.run_for(1s);
   story[keepers.at(1)].hardware.disk_latency = 8s;  // So it lags behind, and is slow to take in files.
   REQUIRE(story.run_until([&] { return story[keepers.at(2)].disk().job(job).results.size() == 2; }, 6s));
