@@ -2,7 +2,7 @@
 
 #include "node/core/node.hpp"
 
-#include "node/core/account.hpp"
+#include "node/core/farewell.hpp"
 #include "node/core/pool_desk.hpp"
 #include "overlay/enrolment.hpp"
 #include "overlay/gossiper.hpp"
@@ -12,8 +12,6 @@
 namespace potluck {
 namespace {
 
-constexpr Duration longest_farewell = 10s;  // With no transfer under way and no task saving its state.
-constexpr Duration longest_checkpointing = 60s;
 constexpr Duration remembering_interval = 1s;
 constexpr Duration ample_remembering_interval = 30min;  // With so many remembered, some will still be there.
 
@@ -51,7 +49,7 @@ class Node::Parts {
 
   void handle(Now now, Event& event) {
     context_.agenda.set_time(now);
-    if (stage_ == Stage::gone && !std::holds_alternative<event::Stored>(event)) return;
+    if (gone_ && !std::holds_alternative<event::Stored>(event)) return;
     std::visit(Overloaded{
                    [](event::TimePassed&) {},
                    [this](event::Listening& e) { set_addresses(std::move(e.addresses)); },
@@ -62,7 +60,10 @@ class Node::Parts {
                    [this](event::Stored& e) { journal_.on_stored(std::move(e.rows)); },
                    [this](event::SlotReported& e) { slots_.on_news(e.slot, std::move(e.news)); },
                    [this](event::SlotStopped& e) { slots_.on_stopped(e.slot); },
-                   [this](event::ChunkRead& e) { on_chunk_read(e); },
+                   [this](event::ChunkRead& e) {
+                     farewell_.put_off();
+                     links_.send(e.peer, std::move(e.chunk));
+                   },
                    [this](event::ChunkWritten& e) { files_.on_written(e); },
                    [this](event::ClientRequest& e) { on_request(e.client, std::move(e.request)); },
                    [this](event::ClientGone& e) { pool_desk_.on_client_gone(e.client); },
@@ -73,7 +74,7 @@ class Node::Parts {
 
   void settle(Now now) {
     context_.agenda.set_time(now);
-    for (bool again = stage_ != Stage::gone; again;) {
+    for (bool again = !gone_; again;) {
       while (context_.agenda.run_one()) take_notices();
       const Load current = load();
       if (gossiper_.settle(current)) {
@@ -85,19 +86,18 @@ class Node::Parts {
       balancer_.fill_slots();
       reporter_.flush();
       again = take_notices() || again;
-      if (stage_ == Stage::leaving) go_on_leaving();
+      if (farewell_.settle()) leave();
       if (!office_.touched.empty()) {
         job_desk_.settle(keeper_.settle());
         again = again || !office_.touched.empty() || links_.has_notice() || load() != current || reporter_.has_urgent();
       }
-      again = stage_ != Stage::gone && (again || context_.agenda.next().value_or(Instant::max()) <= now.instant);
+      again = !gone_ && (again || context_.agenda.next().value_or(Instant::max()) <= now.instant);
     }
     journal_.flush();
   }
 
  private:
   friend class Node;
-  enum class Stage : std::uint8_t { working, leaving, gone };
 
   [[nodiscard]] Load load() const {
     Load load = queue_.load();
@@ -107,7 +107,7 @@ class Node::Parts {
 
   bool take_notices() {
     bool any = false;
-    while (links_.has_notice() && stage_ != Stage::gone) {
+    while (links_.has_notice() && !gone_) {
       Notice notice = links_.take_notice();
       any = true;
       std::visit(Overloaded{
@@ -197,7 +197,10 @@ class Node::Parts {
             [&](request::ListNodes&) { pool_desk_.list_nodes(respond); },
             [&](request::Invite& r) { enrolment_.invite(r, respond); },
             [&](request::Join& r) { enrolment_.join(std::move(r.ticket), respond); },
-            [&](request::Shutdown& r) { begin_leaving(r.at_once, respond); },
+            [&](request::Shutdown& r) {
+              awaiting_exit_.push_back(respond);
+              farewell_.begin(r.at_once);
+            },
             [&](request::Submit& r) { job_desk_.submit(std::move(r.spec), respond); },
             [&](request::FindJobs& r) { pool_desk_.find_jobs(r, respond); },
             [&](request::Fetch& r) { pool_desk_.fetch(client, request.lead.value_or(context_.self()), r, respond); },
@@ -258,63 +261,12 @@ class Node::Parts {
                                   [this] { save_membership([] {}); });
   }
 
-  // Leaving. Results and checkpoints reach their ledgers first, and those ledgers another keeper. On hearing the
-  // goodbye, leads take back the rest and keepers take over.
-
-  void begin_leaving(bool at_once, const Respond& respond) {
-    farewells_.push_back(respond);
-    leaves_at_once_ = leaves_at_once_ || at_once;
-    if (std::exchange(stage_, Stage::leaving) == Stage::leaving) return;
-    began_leaving_ = context_.now();
-    put_off_leaving();
-    holder_.begin_leaving();
-  }
-
-  void put_off_leaving() {
-    leave_by_ = context_.now() + longest_farewell;
-    if (!leaving_check_) check_leaving();
-  }
-
-  void check_leaving() {  // NOLINT(misc-no-recursion): called back, never nested.
-    context_.agenda.no_later_than(context_.now() + 1s, leaving_check_,
-                                  [this] { check_leaving(); });  // NOLINT(misc-no-recursion)
-  }
-
-  void on_chunk_read(event::ChunkRead& read) {
-    if (stage_ == Stage::leaving) put_off_leaving();
-    links_.send(read.peer, std::move(read.chunk));
-  }
-
-  void go_on_leaving() {
-    const Instant now = context_.now();
-    const bool works =
-        slots_.runs_effects() || (slots_.runs_checkpointing() && now < began_leaving_ + longest_checkpointing);
-    if (works) put_off_leaving();
-    if (!works && !reporter_.awaits_acknowledgement() && !unsafe_ledgers_) {
-      unsafe_ledgers_ = 0;
-      for (const Custody* custody : keeper_.in_memory(every_job())) {
-        if (custody->lead() == nullptr) continue;
-        ++*unsafe_ledgers_;
-        custody->lead()->replicas().when_safe([this](bool /*safe*/) {
-          unsafe_ledgers_ = unsafe_ledgers_.value_or(1) - 1;
-          context_.agenda.after(0s, [] {});
-        });
-      }
-    }
-    if (leaves_at_once_ || now >= leave_by_ || unsafe_ledgers_ == 0) leave();
-  }
-
   void leave() {
-    Survey stranded;
-    for (const Custody* custody : keeper_.in_memory(every_job())) {
-      Lead* lead = custody->lead();
-      if (lead == nullptr || custody->is_final() || lead->replicas().copies() > 1) continue;
-      stranded.jobs.push_back(status_of(*custody, office_));
-    }
-    stage_ = Stage::gone;
+    const Survey stranded{.jobs = farewell_.stranded_jobs()};
+    gone_ = true;
     save_membership([this, stranded] {
       links_.drop_all("it stopped");
-      for (const Respond& respond : farewells_) respond(stranded);
+      for (const Respond& respond : awaiting_exit_) respond(stranded);
       out_.exit = true;
     });
   }
@@ -347,17 +299,13 @@ class Node::Parts {
   JobDesk job_desk_{office_, keeper_, keepers_};
   Errands errands_{office_, job_desk_};
   PoolDesk pool_desk_{office_, job_desk_, errands_};
+  Farewell farewell_{office_, slots_, reporter_, keeper_};
 
   std::optional<Instant> remember_at_;
   Instant remembered_at_ = Instant::min();
   std::size_t remembered_ = 0;
-  Stage stage_ = Stage::working;
-  Instant began_leaving_{};
-  Instant leave_by_{};
-  bool leaves_at_once_ = false;
-  std::optional<Instant> leaving_check_;
-  std::optional<std::size_t> unsafe_ledgers_;
-  std::vector<Respond> farewells_;
+  bool gone_ = false;  // It has only its goodbyes left to say.
+  std::vector<Respond> awaiting_exit_;
 };
 
 Node::Node(Now now, Crypto& crypto, Passports& passports, NodeSetup setup)
@@ -388,9 +336,7 @@ void Node::take_effects(Effects& effects) {
   effects.exit = std::exchange(out.exit, false);
 }
 
-std::optional<Instant> Node::next_wake() const {
-  return parts_->stage_ == Parts::Stage::gone ? std::nullopt : parts_->context_.agenda.next();
-}
+std::optional<Instant> Node::next_wake() const { return parts_->gone_ ? std::nullopt : parts_->context_.agenda.next(); }
 
 const Member& Node::self() const { return *parts_->context_.identity.member(); }
 

@@ -58,8 +58,9 @@ void Replicas::resign(const Roster& successor) {
 }
 
 std::uint32_t Replicas::copies() const {
-  return 1 + static_cast<std::uint32_t>(
-                 std::ranges::count_if(replicas_, [](const auto& entry) { return entry.second.confirmed() > 0; }));
+  return 1 + static_cast<std::uint32_t>(std::ranges::count_if(replicas_, [](const auto& entry) {
+           return entry.second.phase() == Phase::pushing && entry.second.confirmed() > 0;
+         }));
 }
 
 TaskSet Replicas::being_pulled() const {

@@ -26,8 +26,11 @@ Hash hash_of(const Disk::StoredFile& file) {
   return StandInCrypto::digest(std::to_string(file.size) + ' ' + file.head);
 }
 
-StoredLedger ledger_of(const Disk::StoredJob& stored) {
-  StoredLedger ledger{stored.summary, stored.spec, stored.origin};
+}  // namespace
+
+StoredLedger Disk::ledger_of(const StoredJob& stored) const {
+  StoredLedger ledger{stored.summary, stored.spec};
+  if (!stored.summary.standing.removed) ledger.origin = origins_.at(stored.summary.standing.origin);
   for (const auto& [position, task] : stored.later) {
     ledger.later_results.push_back(stored.results.at(task));
     ledger.last_position = position;
@@ -35,8 +38,6 @@ StoredLedger ledger_of(const Disk::StoredJob& stored) {
   for (const auto& [task, note] : stored.notes) ledger.notes.push_back(note);
   return ledger;
 }
-
-}  // namespace
 
 Recovered Disk::recover() {
   Recovered recovered{.boot = ++boots_, .membership = membership_, .any_expire = any_expire()};
@@ -104,9 +105,9 @@ void Disk::store(Record record) {
 
 void Disk::write(const NewJob& entry) {
   const JobId id = entry.job->id();
-  invariant(
-      jobs_.emplace(id, StoredJob{.spec = entry.job->signed_spec, .origin = entry.origin, .own = entry.own}).second);
+  invariant(jobs_.emplace(id, StoredJob{.spec = entry.job->signed_spec, .own = entry.own}).second);
   submitted_.push_back(id);
+  origins_[entry.job->spec.origin] = entry.origin;
   sync(id, blobs_of(entry.job->spec));
 }
 

@@ -12,7 +12,6 @@ class Disk {
   struct StoredJob {
     LedgerSummary summary;
     Signed spec;
-    Passport origin;
     bool own = false;
     std::map<Task, Result> results;
     std::map<std::uint32_t, Task> later;  // By position: those that the summary does not count.
@@ -65,13 +64,15 @@ class Disk {
   void write(const DropJob& drop);
   [[nodiscard]] std::vector<LedgerSummary> select_jobs(const SelectJobs& query) const;
   [[nodiscard]] std::vector<Result> select_results(const SelectResults& query) const;
+  [[nodiscard]] StoredLedger ledger_of(const StoredJob& stored) const;
   [[nodiscard]] bool any_expire() const;
 
   std::uint64_t boots_ = 0;
   std::uint64_t hours_ = 0;
   Membership membership_;
   std::map<JobId, StoredJob> jobs_;
-  std::vector<JobId> submitted_;  // Oldest first.
+  std::map<NodeId, Passport> origins_;  // The latest of each, to save memory.
+  std::vector<JobId> submitted_;        // Oldest first.
   std::map<JobId, std::map<Hash, StoredFile>> folders_;
   std::map<RequestId, StoredFile> arriving_;
 };
