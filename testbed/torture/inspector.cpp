@@ -129,8 +129,8 @@ std::string Inspector::unfinished_business() const {
     const Stored* copy = copy_on(node);
     const bool keeps = node == user_.plan().origin || standing.seats(pool_[node].id());
     if (copy == nullptr) {
-      // Others need not take a copy of what the origin has in full.
-      const bool owed = node == user_.plan().origin && !standing.removed;
+      // Others need not take a copy of what the origin has in full, nor an origin one that it never acknowledged.
+      const bool owed = node == user_.plan().origin && !standing.removed && user_.acknowledged();
       if (owed && !storm_.is_gone(node)) return name + " submitted it, and does not have it";
     } else if (!copy->summary.closed) {
       return name + " has not done with it";
