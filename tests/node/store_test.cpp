@@ -109,7 +109,8 @@ TEST_CASE_FIXTURE(Stored, "a dropped job leaves nothing but the tombstone that f
   host::Store store(path, AT_FDCWD);
   CHECK(!execute(store, {{NewNote{the_job, {Task{1}}}, DropJob{the_job}}, SelectLedger{the_job}}).ledger);
   LedgerSummary tombstone = summary_of_job(the_job);
-  tombstone.standing.removed = true;
+  tombstone.standing.removed = tombstone.standing.over = true;
+  tombstone.standing.halt = Halt::cancelled;
   const StoredLedger ledger = ledger_in(store, {tombstone});
   CHECK(ledger.summary.standing.removed);
   CHECK(ledger.spec.body.empty());
